@@ -1,0 +1,61 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** From the top down. A layer may import only those after it. */
+const LAYERS = [
+  'cli',
+  'selftest',
+  'csi',
+  'node',
+  'drivers',
+  'storage',
+  'host',
+  'simulator',
+  'machine',
+  'services',
+  'util',
+];
+const ABOVE_THE_SEAM = ['selftest', 'csi', 'node', 'drivers', 'storage', 'host'];
+
+function layerRules(layer) {
+  const forbidden = LAYERS.slice(0, LAYERS.indexOf(layer));
+  const aboveTheSeam = ABOVE_THE_SEAM.includes(layer);
+  if (aboveTheSeam) forbidden.push('simulator');
+  const seam = 'Code above Machine reaches the node only through Machine.';
+  return {
+    files: [`src/${layer}/**`],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports point only down the layers.' },
+            ...(aboveTheSeam ? [{ regex: '^(node:(fs|os|child_process)(/|$)|koffi)', message: seam }] : []),
+          ],
+        },
+      ],
+      'no-restricted-properties': aboveTheSeam
+        ? ['error', { object: 'process', property: 'platform', message: seam }]
+        : 'off',
+    },
+  };
+}
+
+export default tseslint.config(
+  { ignores: ['dist', 'build', 'src/csi/generated'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  { files: ['**/*.ts'], ignores: ['src/**'], extends: [tseslint.configs.recommended] },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    },
+  },
+  LAYERS.slice(1).map(layerRules),
+);

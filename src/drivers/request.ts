@@ -1,0 +1,42 @@
+import type { Secret } from '../util/secret.js';
+
+export type AccessMode =
+  | 'SINGLE_NODE_WRITER'
+  | 'SINGLE_NODE_READER_ONLY'
+  | 'SINGLE_NODE_SINGLE_WRITER'
+  | 'SINGLE_NODE_MULTI_WRITER'
+  | 'MULTI_NODE_READER_ONLY'
+  | 'MULTI_NODE_SINGLE_WRITER'
+  | 'MULTI_NODE_MULTI_WRITER';
+
+export interface PodInfo {
+  name: string;
+  namespace: string;
+  uid: string;
+  serviceAccount: string;
+}
+
+/** What stage and publish say about a volume. Keys are as they were sent. */
+export interface VolumeRequest {
+  volumeId: string;
+  accessMode: AccessMode;
+  /** Empty when none was given. */
+  fsType: string;
+  mountFlags: string[];
+  attributes: Record<string, string>;
+  publishContext: Record<string, string>;
+  secrets: Record<string, Secret>;
+  /** Only on publish, and only when it can be trusted. */
+  pod?: PodInfo | undefined;
+}
+
+export interface NodeInfo {
+  topology?: Record<string, string>;
+  maxVolumes?: number;
+}
+
+export interface Features {
+  stage: boolean;
+  expand: boolean;
+  topology: boolean;
+}

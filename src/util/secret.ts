@@ -1,0 +1,30 @@
+/** Text that must reach no log, error, event or file. It prints and serialises as a placeholder. */
+export class Secret {
+  readonly #text: string;
+
+  constructor(text: string) {
+    this.#text = text;
+  }
+
+  reveal(): string {
+    return this.#text;
+  }
+
+  equals(other: Secret): boolean {
+    return this.#text === other.#text;
+  }
+
+  toString(): string {
+    return '[redacted]';
+  }
+
+  toJSON(): string {
+    return this.toString();
+  }
+}
+
+export interface Credential {
+  /** `DOMAIN\user` or `user@realm`. */
+  readonly user: string;
+  readonly password: Secret;
+}
