@@ -1,0 +1,156 @@
+import { bind } from '../native/koffi.js';
+import { extendedPath } from '../windows/paths.js';
+import { SocketError, type Handle, type SocketCalls } from './calls.js';
+
+const LIBRARY = 'ws2_32.dll';
+const VERSION_2_2 = 0x0202;
+const WSADATA_BYTES = 408;
+const AF_INET = 2;
+const SOCK_STREAM = 1;
+const SOCK_DGRAM = 2;
+// Without it Windows runs a socket's calls in turn, and a send would wait for the other thread's poll.
+const WSA_FLAG_OVERLAPPED = 0x01;
+const WSA_FLAG_NO_HANDLE_INHERIT = 0x80;
+const HANDLE_FLAG_INHERIT = 0x1;
+const FIONBIO = 0x8004667e;
+const SOMAXCONN = 0x7fffffff;
+const SD_SEND = 1;
+const SOL_SOCKET = 0xffff;
+const SO_ERROR = 0x1007;
+const WSAEWOULDBLOCK = 10035;
+const FILE_SHARE_ALL = 0x7;
+const OPEN_EXISTING = 3;
+const FILE_FLAG_BACKUP_SEMANTICS = 0x02000000;
+const FILE_FLAG_OPEN_REPARSE_POINT = 0x00200000;
+
+const ERRORS: Record<number, [code: string, text: string] | undefined> = {
+  10013: ['EACCES', 'permission denied'],
+  10022: ['EINVAL', 'invalid argument'],
+  10024: ['EMFILE', 'too many open sockets'],
+  10047: ['EAFNOSUPPORT', 'this Windows has no AF_UNIX sockets; they need Server 2019 or later'],
+  10048: ['EADDRINUSE', 'address already in use'],
+  10050: ['ENETDOWN', 'the network is down, or the folder does not exist'],
+  10053: ['ECONNABORTED', 'connection aborted'],
+  10054: ['ECONNRESET', 'connection reset by peer'],
+  10055: ['ENOBUFS', 'no buffer space available'],
+  10058: ['EPIPE', 'the connection is shut down'],
+  10060: ['ETIMEDOUT', 'connection timed out'],
+  10061: ['ECONNREFUSED', 'connection refused'],
+};
+
+function failure(error: number): SocketError {
+  const [code, text] = ERRORS[error] ?? ['UNKNOWN', 'Winsock failed'];
+  return new SocketError(code, `${text} (Windows error ${error})`);
+}
+
+export function winsockCalls(): SocketCalls {
+  const ws2 = (prototype: string): ReturnType<typeof bind> => bind({ library: LIBRARY, prototype });
+  const kernel32 = (prototype: string): ReturnType<typeof bind> => bind({ library: 'kernel32.dll', prototype });
+  // A SOCKET is declared signed, so that INVALID_SOCKET is -1 like every other failure.
+  const startup = ws2('int WSAStartup(uint16_t version, void *data)');
+  const lastError = ws2('int WSAGetLastError()');
+  const socket = ws2(
+    'intptr_t WSASocketW(int family, int type, int protocol, void *info, uint32_t group, uint32_t flags)',
+  );
+  const ioctlsocket = ws2('int ioctlsocket(intptr_t socket, uint32_t command, void *argument)');
+  const bindTo = ws2('int bind(intptr_t socket, void *address, int length)');
+  const getsockname = ws2('int getsockname(intptr_t socket, void *address, void *length)');
+  const listen = ws2('int listen(intptr_t socket, int backlog)');
+  const accept = ws2('intptr_t accept(intptr_t socket, void *address, void *length)');
+  const connect = ws2('int connect(intptr_t socket, void *address, int length)');
+  const getsockopt = ws2('int getsockopt(intptr_t socket, int level, int name, void *value, void *length)');
+  const recv = ws2('int recv(intptr_t socket, void *bytes, int length, int flags)');
+  const send = ws2('int send(intptr_t socket, void *bytes, int length, int flags)');
+  const shutdown = ws2('int shutdown(intptr_t socket, int how)');
+  const closesocket = ws2('int closesocket(intptr_t socket)');
+  const setHandleInformation = kernel32('int SetHandleInformation(intptr_t handle, uint32_t mask, uint32_t flags)');
+  const createFile = kernel32(
+    'intptr_t CreateFileW(str16 path, uint32_t access, uint32_t share, void *security, uint32_t disposition, uint32_t flags, void *model)',
+  );
+  const getFileInformation = kernel32('int GetFileInformationByHandle(intptr_t file, void *information)');
+  const closeHandle = kernel32('int CloseHandle(intptr_t handle)');
+
+  const startupError = startup(VERSION_2_2, Buffer.alloc(WSADATA_BYTES));
+  if (startupError !== 0) throw failure(startupError);
+
+  function must(result: number): number {
+    if (result < 0) throw failure(lastError());
+    return result;
+  }
+
+  function unlessBlocked(result: number): number | undefined {
+    if (result >= 0) return result;
+    const error = lastError();
+    if (error === WSAEWOULDBLOCK) return undefined;
+    throw failure(error);
+  }
+
+  function prepare(handle: Handle, more?: () => void): Handle {
+    try {
+      must(ioctlsocket(handle, FIONBIO, Buffer.of(1, 0, 0, 0)));
+      more?.();
+      return handle;
+    } catch (error) {
+      closesocket(handle);
+      throw error;
+    }
+  }
+
+  function create(family: number, type: number): Handle {
+    return must(socket(family, type, 0, null, 0, WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT));
+  }
+
+  return {
+    layout: {
+      poll: { library: LIBRARY, prototype: 'int WSAPoll(void *entries, uint32_t count, int timeout)' },
+      handleBytes: 8,
+      entryBytes: 16,
+      readable: 0x100,
+      writable: 0x10,
+    },
+    open: (family) => prepare(create(family, SOCK_STREAM)),
+    bind: (handle, address) => void must(bindTo(handle, address, address.length)),
+    listen: (handle) => void must(listen(handle, SOMAXCONN)),
+    accept(listener) {
+      const handle = unlessBlocked(accept(listener, null, null));
+      if (handle === undefined) return undefined;
+      // Children are started on this same thread, so none can start before this.
+      setHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+      return prepare(handle);
+    },
+    connect: (handle, address) =>
+      unlessBlocked(connect(handle, address, address.length)) === undefined ? 'pending' : 'connected',
+    checkConnect(handle) {
+      const value = Buffer.alloc(4);
+      must(getsockopt(handle, SOL_SOCKET, SO_ERROR, value, Buffer.of(4, 0, 0, 0)));
+      if (value.readInt32LE() !== 0) throw failure(value.readInt32LE());
+    },
+    receive: (handle, into) => unlessBlocked(recv(handle, into, into.length, 0)),
+    send: (handle, bytes) => unlessBlocked(send(handle, bytes, bytes.length, 0)),
+    endSending: (handle) => void shutdown(handle, SD_SEND),
+    close: (handle) => void closesocket(handle),
+    // Windows has no socketpair. A loopback datagram socket that is connected to itself hears nobody else.
+    openBell() {
+      const handle = create(AF_INET, SOCK_DGRAM);
+      prepare(handle, () => {
+        const address = Buffer.alloc(16);
+        address.set([AF_INET, 0, 0, 0, 127, 0, 0, 1]);
+        must(bindTo(handle, address, address.length));
+        must(getsockname(handle, address, Buffer.of(address.length, 0, 0, 0)));
+        must(connect(handle, address, address.length));
+      });
+      return { ring: handle, hear: handle };
+    },
+    // A socket file is a reparse point that Node's lstat cannot open.
+    identify(path) {
+      const flags = FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_BACKUP_SEMANTICS;
+      const file = createFile(extendedPath(path), 0, FILE_SHARE_ALL, null, OPEN_EXISTING, flags, null);
+      if (file === -1) return undefined;
+      const information = Buffer.alloc(52);
+      const known = getFileInformation(file, information) !== 0;
+      closeHandle(file);
+      // BY_HANDLE_FILE_INFORMATION has the volume's serial number at 28, and the file's index at 44.
+      return known ? `${information.toString('hex', 28, 32)}:${information.toString('hex', 44, 52)}` : undefined;
+    },
+  };
+}
