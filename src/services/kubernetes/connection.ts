@@ -1,0 +1,9 @@
+import type { RequestOptions } from 'node:https';
+
+/** Where the API server is, and who we are to it. */
+export interface Connection {
+  readonly server: string;
+  namespace(): Promise<string>;
+  /** The TLS settings and headers for one request. */
+  authenticate(): Promise<RequestOptions>;
+}

@@ -1,0 +1,137 @@
+import type { V1CSINode, V1Node, V1Pod, V1Secret, V1SelfSubjectAccessReview, V1Service } from '@kubernetes/client-node';
+import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
+import { Secret } from '../../util/secret.js';
+import type { Connection } from './connection.js';
+import { eventObject, type EventReport, type PodReference } from './events.js';
+import { Leases } from './leases.js';
+import { findPersistentVolume, type PersistentVolume, type PersistentVolumeQuery } from './persistent-volumes.js';
+import { Rest } from './rest.js';
+
+export interface InlineVolume {
+  attributes: Record<string, string>;
+  /** From `nodePublishSecretRef`, in the pod's namespace. */
+  secretName?: string | undefined;
+}
+
+export interface ClusterNode {
+  labels: Record<string, string>;
+  /** The keys of its taints. */
+  taints: string[];
+}
+
+export interface RegisteredDriver {
+  name: string;
+  maxVolumes?: number | undefined;
+}
+
+export interface Access {
+  verb: string;
+  resource: string;
+  group?: string | undefined;
+  /** Left out: in every namespace. */
+  namespace?: string | undefined;
+}
+
+const PATCH_ATTEMPTS = 5;
+
+/** What wincsi asks of the cluster. It caches nothing, and each failure is a Refusal. */
+export class Kubernetes {
+  readonly leases: Leases;
+  readonly #connection: Connection;
+  readonly #rest: Rest;
+
+  constructor(connection: Connection, timeoutMs: number) {
+    this.#connection = connection;
+    this.#rest = new Rest(connection, timeoutMs);
+    this.leases = new Leases(this.#rest);
+  }
+
+  /** wincsi's own: the service account's, else the kubeconfig context's, else `default`. */
+  async namespace(): Promise<string> {
+    try {
+      return await this.#connection.namespace();
+    } catch (error) {
+      throw new Refusal('unavailable', `Cannot tell wincsi's namespace from its service account: ${messageOf(error)}.`);
+    }
+  }
+
+  async readSecret(namespace: string, name: string): Promise<Record<string, Secret>> {
+    const { data } = await this.#rest.send<V1Secret>({ verb: 'get', resource: 'secrets', namespace, name });
+    return Object.fromEntries(
+      Object.entries(data ?? {}).map(([key, value]) => [key, new Secret(Buffer.from(value, 'base64').toString())]),
+    );
+  }
+
+  /** The cluster IP, or the host name that an ExternalName Service stands for. */
+  async serviceAddress(namespace: string, name: string): Promise<string> {
+    const { spec } = await this.#rest.send<V1Service>({ verb: 'get', resource: 'services', namespace, name });
+    if (spec?.type === 'ExternalName' && spec.externalName) return spec.externalName.replace(/\.$/, '');
+    if (spec?.clusterIP && spec.clusterIP !== 'None') return spec.clusterIP;
+    throw new Refusal(
+      'precondition',
+      `Service ${namespace}/${name} is headless, and a Windows node cannot look its pods up in the cluster's DNS. ` +
+        'Use a Service that has a cluster IP.',
+    );
+  }
+
+  findPersistentVolume(query: PersistentVolumeQuery): Promise<PersistentVolume | undefined> {
+    return findPersistentVolume(this.#rest, query);
+  }
+
+  /** Undefined when the pod is gone, another has taken its name, or it has no such CSI volume. */
+  async inlineVolume({ namespace, name, uid }: PodReference, volumeName: string): Promise<InlineVolume | undefined> {
+    const pod = await this.#rest.find<V1Pod>({ resource: 'pods', namespace, name });
+    if (pod?.metadata?.uid !== uid) return undefined;
+    const csi = pod.spec?.volumes?.find((volume) => volume.name === volumeName)?.csi;
+    return csi && { attributes: csi.volumeAttributes ?? {}, secretName: csi.nodePublishSecretRef?.name };
+  }
+
+  /** Undefined when there is no such Node. */
+  async readNode(name: string): Promise<ClusterNode | undefined> {
+    const node = await this.#rest.find<V1Node>({ resource: 'nodes', name });
+    return node && { labels: node.metadata?.labels ?? {}, taints: (node.spec?.taints ?? []).map(({ key }) => key) };
+  }
+
+  /** Removes the taints with this key and no others, whoever else is changing them. False when there were none. */
+  async removeTaint(name: string, key: string): Promise<boolean> {
+    for (let attempt = 1; ; attempt++) {
+      const taints = (await this.#rest.send<V1Node>({ verb: 'get', resource: 'nodes', name })).spec?.taints ?? [];
+      const kept = taints.filter((taint) => taint.key !== key);
+      if (kept.length === taints.length) return false;
+      const body = [
+        { op: 'test', path: '/spec/taints', value: taints },
+        { op: 'replace', path: '/spec/taints', value: kept },
+      ];
+      try {
+        await this.#rest.send({ verb: 'patch', resource: 'nodes', name, body });
+        return true;
+      } catch (error) {
+        if (!isRefusal(error, 'exists') || attempt === PATCH_ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  /** The drivers that kubelet lists in the node's CSINode. One that was killed stays listed. */
+  async registeredDrivers(nodeName: string): Promise<RegisteredDriver[]> {
+    const node = await this.#rest.find<Partial<V1CSINode>>({ resource: 'csinodes', name: nodeName });
+    return (node?.spec?.drivers ?? []).map(({ name, allocatable }) => ({ name, maxVolumes: allocatable?.count }));
+  }
+
+  async createEvent(report: EventReport): Promise<void> {
+    const body = eventObject(report);
+    await this.#rest.send({ verb: 'create', resource: 'events', namespace: body.metadata.namespace, body });
+  }
+
+  async may({ verb, resource, group = '', namespace }: Access): Promise<boolean> {
+    const { status } = await this.#rest.send<V1SelfSubjectAccessReview>({
+      verb: 'create',
+      resource: 'selfsubjectaccessreviews',
+      body: {
+        apiVersion: 'authorization.k8s.io/v1',
+        kind: 'SelfSubjectAccessReview',
+        spec: { resourceAttributes: { verb, resource, group, namespace } },
+      },
+    });
+    return status?.allowed === true;
+  }
+}

@@ -1,0 +1,66 @@
+import { isRefusal } from '../../util/errors.js';
+import type { Call, Rest } from './rest.js';
+
+export interface Lease {
+  namespace: string;
+  name: string;
+  /** Empty when nobody holds it. */
+  holder: string;
+  annotations: Record<string, string>;
+}
+
+/** A Lease as it was read. A write based on it fails if the Lease has changed since. */
+export interface StoredLease extends Lease {
+  uid: string;
+  resourceVersion: string;
+}
+
+interface LeaseObject {
+  metadata: { uid: string; resourceVersion: string; annotations?: Record<string, string> };
+  spec?: { holderIdentity?: string };
+}
+
+/** Each write answers false when another writer came first. */
+export class Leases {
+  constructor(private readonly rest: Rest) {}
+
+  async read(namespace: string, name: string): Promise<StoredLease | undefined> {
+    const found = await this.rest.find<LeaseObject>({ resource: 'leases', namespace, name });
+    if (!found) return undefined;
+    const { uid, resourceVersion, annotations = {} } = found.metadata;
+    return { namespace, name, holder: found.spec?.holderIdentity ?? '', annotations, uid, resourceVersion };
+  }
+
+  create(lease: Lease): Promise<boolean> {
+    return this.#write({ verb: 'create', namespace: lease.namespace, body: toObject(lease) });
+  }
+
+  replace(lease: StoredLease): Promise<boolean> {
+    return this.#write({ verb: 'update', namespace: lease.namespace, name: lease.name, body: toObject(lease) });
+  }
+
+  remove({ namespace, name, uid, resourceVersion }: StoredLease): Promise<boolean> {
+    const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions: { uid, resourceVersion } };
+    return this.#write({ verb: 'delete', namespace, name, body });
+  }
+
+  async #write(call: Omit<Call, 'resource'>): Promise<boolean> {
+    try {
+      await this.rest.send({ ...call, resource: 'leases' });
+      return true;
+    } catch (error) {
+      if (isRefusal(error, 'exists') || (call.verb !== 'create' && isRefusal(error, 'not-found'))) return false;
+      throw error;
+    }
+  }
+}
+
+function toObject({ holder, ...metadata }: Lease): object {
+  return {
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { ...metadata, labels: { 'app.kubernetes.io/managed-by': 'wincsi' } },
+    // The API takes this time only with exactly six decimals.
+    spec: { holderIdentity: holder, renewTime: new Date().toISOString().replace('Z', '000Z') },
+  };
+}

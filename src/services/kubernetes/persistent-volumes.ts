@@ -1,0 +1,73 @@
+import type { V1CSIPersistentVolumeSource, V1PersistentVolume, V1PersistentVolumeList } from '@kubernetes/client-node';
+import { isObjectName, type Rest } from './rest.js';
+
+export interface PersistentVolumeQuery {
+  /** Spares a list of all the cluster's volumes. */
+  name?: string | undefined;
+  driver: string;
+  volumeHandle: string;
+}
+
+export interface PersistentVolume {
+  name: string;
+  attributes: Record<string, string>;
+  mountOptions: string[];
+  /** Empty when none is given. */
+  fsType: string;
+  stageSecret?: { namespace: string; name: string } | undefined;
+}
+
+const PAGE_SIZE = 250;
+
+export async function findPersistentVolume(
+  rest: Rest,
+  query: PersistentVolumeQuery,
+): Promise<PersistentVolume | undefined> {
+  const { name } = query;
+  if (name !== undefined && isObjectName(name)) {
+    const named = await rest.find<V1PersistentVolume>({ resource: 'persistentvolumes', name });
+    const volume = named && describeIfMatching(named, query);
+    if (volume) return volume;
+  }
+  let next: string | undefined;
+  do {
+    // The wire has `continue`, which the library's type spells `_continue`.
+    const page = await rest.send<Pick<V1PersistentVolumeList, 'items'> & { metadata?: { continue?: string } }>({
+      verb: 'list',
+      resource: 'persistentvolumes',
+      query: { limit: String(PAGE_SIZE), ...(next && { continue: next }) },
+    });
+    const volume = page.items.map((item) => describeIfMatching(item, query)).find(Boolean);
+    if (volume) return volume;
+    next = page.metadata?.continue;
+  } while (next);
+  return undefined;
+}
+
+function describeIfMatching(volume: V1PersistentVolume, query: PersistentVolumeQuery): PersistentVolume | undefined {
+  const csi = volume.spec?.csi ?? migratedAzureFile(volume);
+  if (csi?.driver !== query.driver || csi.volumeHandle !== query.volumeHandle) return undefined;
+  const { namespace, name } = csi.nodeStageSecretRef ?? {};
+  return {
+    name: volume.metadata?.name ?? '',
+    attributes: csi.volumeAttributes ?? {},
+    mountOptions: volume.spec?.mountOptions ?? [],
+    fsType: csi.fsType ?? '',
+    stageSecret: namespace && name ? { namespace, name } : undefined,
+  };
+}
+
+/** What kubelet makes of an in-tree `azureFile` volume before it calls the driver. */
+function migratedAzureFile({ metadata, spec }: V1PersistentVolume): V1CSIPersistentVolumeSource | undefined {
+  if (!spec?.azureFile) return undefined;
+  const { secretName, shareName, secretNamespace } = spec.azureFile;
+  const namespace = secretNamespace ?? spec.claimRef?.namespace ?? 'default';
+  const resourceGroup = metadata?.annotations?.['kubernetes.io/azure-file-resource-group'] ?? '';
+  const account = /azure-storage-account-(.+)-secret/.exec(secretName)?.[1] ?? secretName;
+  return {
+    driver: 'file.csi.azure.com',
+    volumeHandle: [resourceGroup, account, shareName, metadata?.name, namespace].join('#'),
+    volumeAttributes: { sharename: shareName },
+    nodeStageSecretRef: { namespace, name: secretName },
+  };
+}
