@@ -1,0 +1,105 @@
+import type { Machine } from '../machine/machine.js';
+import type { NodeService } from '../node/service.js';
+import { prepareOwnFolder } from '../storage/own-folder.js';
+import { messageOf } from '../util/errors.js';
+import type { Log } from '../util/log.js';
+import { parentOf } from '../util/windows-path.js';
+import { csiSocketPath, pipeNameOf } from './addresses.js';
+import { Duty } from './duty.js';
+import { createGrpcServer, type CallObserver } from './grpc-server.js';
+import { identityHandlers, nodeHandlers } from './handlers.js';
+import { KeptSocket } from './kept-socket.js';
+import { Registrar, type Pace } from './registrar.js';
+
+export interface DriverServerOptions {
+  service: NodeService;
+  machine: Machine;
+  kubeletDir: string;
+  nodeName: string;
+  log: Log;
+  /** What Probe reports. */
+  ready: () => boolean;
+  onCall?: CallObserver | undefined;
+  pipeName?: string | undefined;
+  pace?: Pace | undefined;
+}
+
+export interface DriverState {
+  registered: boolean;
+  /** On the socket that kubelet dials. */
+  listening: boolean;
+  /** The gravest trouble, if any. The pipe's leaves the driver registered. */
+  problem?: string;
+}
+
+export interface DriverServer {
+  state(): DriverState;
+  /** Removes the sockets. Calls under way lose their connections, and go on. */
+  close(): Promise<void>;
+}
+
+const USUAL_PACE: Pace = { checkMs: 1000, patienceMs: 10_000 };
+
+function start(options: DriverServerOptions): DriverServer {
+  const { service, machine, kubeletDir, nodeName, log, ready, onCall, pace = USUAL_PACE } = options;
+  const driver = service.name;
+  const reporting = { driver, log, onCall };
+  const handlers = { ...identityHandlers(service, ready), ...nodeHandlers(service, kubeletDir, nodeName) };
+  const server = createGrpcServer(handlers, reporting);
+  const path = csiSocketPath(kubeletDir, driver);
+  const socket = new KeptSocket(machine, path, server.accept, () => prepareOwnFolder(machine, parentOf(path)));
+  const pipe = new KeptSocket(machine, options.pipeName ?? pipeNameOf(driver), server.accept);
+  const registrar = new Registrar(service, machine, kubeletDir, reporting, pace);
+  /** Unlike `socket.listening`, it stays true while a deleted socket is made again, which kubelet need not hear of. */
+  let reachable = false;
+
+  const duty = (step: () => Promise<void>): Duty =>
+    new Duty(step, pace.checkMs, (problem) => log.warn({ driver }, problem));
+  async function keep(kept: KeptSocket): Promise<void> {
+    if (await kept.keep()) log.info({ driver, address: kept.address }, 'Listening');
+  }
+
+  const registration = duty(() => (reachable ? registrar.offer() : registrar.withdraw()));
+  const socketDuty = duty(async () => {
+    try {
+      await keep(socket);
+    } finally {
+      if (reachable !== socket.listening) {
+        reachable = socket.listening;
+        registration.wake();
+      }
+    }
+  });
+  const pipeDuty = duty(() => keep(pipe));
+  socketDuty.wake();
+  pipeDuty.wake();
+
+  return {
+    state() {
+      const problem = socketDuty.problem ?? registration.problem ?? registrar.problem ?? pipeDuty.problem;
+      const state = { registered: reachable && registrar.registered, listening: socket.listening };
+      return problem === undefined ? state : { ...state, problem };
+    },
+    async close() {
+      for (const each of [registration, socketDuty, pipeDuty]) each.stop();
+      // Registration goes first, so that kubelet is never sent to a socket that is gone.
+      for (const each of [registrar, socket, pipe]) {
+        await each
+          .close()
+          .catch((error: unknown) => log.warn({ driver }, `Cannot close a socket: ${messageOf(error)}`));
+      }
+      server.close();
+    },
+  };
+}
+
+/** Serves one driver and registers it with kubelet. Returns at once: trouble is logged, retried and shown by `state`. */
+export function serveDriver(options: DriverServerOptions): DriverServer {
+  try {
+    return start(options);
+  } catch (error) {
+    const problem = `Cannot serve the driver: ${messageOf(error)}`;
+    options.log.error({ driver: options.service.name }, problem);
+    return { state: () => ({ registered: false, listening: false, problem }), close: () => Promise.resolve() };
+  }
+}

@@ -1,0 +1,90 @@
+import type { Duplex } from 'node:stream';
+import pLimit from 'p-limit';
+import { hasCode } from '../machine/errors.js';
+import type { Listener, Machine } from '../machine/machine.js';
+import { messageOf } from '../util/errors.js';
+import { removeIfPresent } from './folders.js';
+
+/** Winsock's "would block" and "timed out": somebody listens, but is too busy to accept. */
+const BUSY = [10035, 10060];
+
+/** True when a live process listens at an address. */
+export async function isAnswered(machine: Machine, address: string): Promise<boolean> {
+  try {
+    const connection = await machine.sockets.connect(address);
+    connection.on('error', () => undefined).destroy();
+    return true;
+  } catch (error) {
+    return hasCode(error, ...BUSY);
+  }
+}
+
+/** A listener that can be made again when it is lost, and that never displaces a live one. */
+export class KeptSocket {
+  readonly #inTurn = pLimit(1);
+  #listener: Listener | undefined;
+  #closed = false;
+
+  /** `prepareFolder` is for a socket file. A named pipe has no folder, and can be neither stale nor deleted. */
+  constructor(
+    private readonly machine: Machine,
+    readonly address: string,
+    private readonly accept: (connection: Duplex) => void,
+    private readonly prepareFolder?: () => Promise<void>,
+  ) {}
+
+  get listening(): boolean {
+    return this.#listener !== undefined;
+  }
+
+  /** Listens, or fails saying why not. True when that took a new socket. */
+  keep(): Promise<boolean> {
+    return this.#inTurn(async () => {
+      if (this.#closed) return false;
+      try {
+        if (this.#listener && (!this.prepareFolder || (await this.#listener.isInPlace()))) return false;
+        await this.#drop();
+        await this.#clearTheWay();
+        this.#listener = await this.machine.sockets.listen(this.address, this.accept);
+        return true;
+      } catch (error) {
+        throw new Error(`Cannot listen on ${this.address}: ${messageOf(error)}`, { cause: error });
+      }
+    });
+  }
+
+  /** Stops listening until the next `keep`. */
+  release(): Promise<void> {
+    return this.#inTurn(() => this.#drop());
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.release();
+  }
+
+  async #drop(): Promise<void> {
+    const listener = this.#listener;
+    this.#listener = undefined;
+    await listener?.close();
+  }
+
+  async #clearTheWay(): Promise<void> {
+    // A rival's folder is left alone too.
+    await this.#refuseRival();
+    if (!this.prepareFolder) return;
+    await this.prepareFolder();
+    if ((await this.machine.files.inspect(this.address)).kind === 'missing') return;
+    // One may have come while the folder was prepared.
+    await this.#refuseRival();
+    await removeIfPresent(this.machine.files, this.address);
+  }
+
+  async #refuseRival(): Promise<void> {
+    if (!(await isAnswered(this.machine, this.address))) return;
+    throw new Error(
+      'another live process answers there, such as the upstream driver or a second wincsi. ' +
+        'wincsi leaves it alone, and takes over when it is gone.',
+    );
+  }
+}
