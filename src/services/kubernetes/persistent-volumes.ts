@@ -1,4 +1,4 @@
-import type { V1CSIPersistentVolumeSource, V1PersistentVolume, V1PersistentVolumeList } from '@kubernetes/client-node';
+import type { V1PersistentVolume, V1PersistentVolumeList } from '@kubernetes/client-node';
 import { isObjectName, type Rest } from './rest.js';
 
 export interface PersistentVolumeQuery {
@@ -15,6 +15,14 @@ export interface PersistentVolume {
   /** Empty when none is given. */
   fsType: string;
   stageSecret?: { namespace: string; name: string } | undefined;
+}
+
+interface CsiSource {
+  driver: string;
+  volumeHandle: string;
+  volumeAttributes?: Record<string, string>;
+  fsType?: string;
+  nodeStageSecretRef?: { namespace?: string; name?: string };
 }
 
 const PAGE_SIZE = 250;
@@ -45,7 +53,7 @@ export async function findPersistentVolume(
 }
 
 function describeIfMatching(volume: V1PersistentVolume, query: PersistentVolumeQuery): PersistentVolume | undefined {
-  const csi = volume.spec?.csi ?? migratedAzureFile(volume);
+  const csi: CsiSource | undefined = volume.spec?.csi ?? migratedAzureFile(volume);
   if (csi?.driver !== query.driver || csi.volumeHandle !== query.volumeHandle) return undefined;
   const { namespace, name } = csi.nodeStageSecretRef ?? {};
   return {
@@ -58,7 +66,7 @@ function describeIfMatching(volume: V1PersistentVolume, query: PersistentVolumeQ
 }
 
 /** What kubelet makes of an in-tree `azureFile` volume before it calls the driver. */
-function migratedAzureFile({ metadata, spec }: V1PersistentVolume): V1CSIPersistentVolumeSource | undefined {
+function migratedAzureFile({ metadata, spec }: V1PersistentVolume): CsiSource | undefined {
   if (!spec?.azureFile) return undefined;
   const { secretName, shareName, secretNamespace } = spec.azureFile;
   const namespace = secretNamespace ?? spec.claimRef?.namespace ?? 'default';

@@ -1,0 +1,40 @@
+/** In D v1 and v2 the number is a model, and not a count of processors. */
+const D_MODELS: Partial<Record<number, number>> = {
+  ...{ 1: 4, 2: 8, 3: 16, 4: 32, 5: 64 },
+  ...{ 11: 8, 12: 16, 13: 32, 14: 64, 15: 64 },
+};
+
+const V6_INTEL_AND_ARM: Partial<Record<number, number>> = {
+  ...{ 1: 4, 2: 8, 4: 12, 8: 24, 16: 48, 20: 48 },
+  ...{ 32: 64, 48: 64, 64: 64 },
+};
+
+export interface DiskSlots {
+  count: number;
+  /** False for a size that no rule covers. */
+  byRule: boolean;
+}
+
+/**
+ * How many data disks a VM size takes. IMDS does not tell. The rules err low: too low only wastes slots,
+ * while too high leaves pods waiting for a disk that cannot be attached.
+ */
+export function diskSlots(vmSize: string): DiskSlots {
+  const size = vmSize.trim().toUpperCase();
+  const [, family = '', digits = '', letters = ''] =
+    /^(?:STANDARD|BASIC)_([A-Z]+)(\d+)(?:-\d+)?([A-Z]*)/.exec(size) ?? [];
+  const number = Number(digits);
+  const version = Number(/_V(\d+)(?:_|$)/.exec(size)?.[1] ?? 1);
+  const count = number > 0 ? byRule(family, number, letters, version) : undefined;
+  if (count !== undefined) return { count, byRule: true };
+  return { count: Math.min(4, (family === 'A' ? number : 2 * number) || 2), byRule: false };
+}
+
+function byRule(family: string, number: number, letters: string, version: number): number | undefined {
+  if ((family === 'D' || family === 'DS') && version <= 2) return D_MODELS[number];
+  if (!['B', 'D', 'E', 'F'].includes(family)) return undefined;
+  if (version === 1 && family === 'F') return Math.min(64, 4 * number);
+  if (version === 1 && family === 'B' && number === 12) return 16;
+  const roomier = version === 6 && !letters.includes('A') ? V6_INTEL_AND_ARM[number] : undefined;
+  return roomier ?? Math.min(32, 2 * number);
+}
