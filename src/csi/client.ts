@@ -34,13 +34,14 @@ function exchange(session: ClientHttp2Session, path: string, message: Buffer, ti
       reject(new StatusError('UNAVAILABLE', `The connection broke: ${cause.message}`, { cause }));
     timer = setTimeout(late, timeoutMs);
     const headers: IncomingHttpHeaders = {};
+    const collect = (received: IncomingHttpHeaders): void => void Object.assign(headers, received);
     const chunks: Buffer[] = [];
     session
       .on('error', broken)
       .request({ ':method': 'POST', ':path': path, 'content-type': 'application/grpc', te: 'trailers' })
       .on('error', broken)
-      .on('response', (received) => Object.assign(headers, received))
-      .on('trailers', (received) => Object.assign(headers, received))
+      .on('response', collect)
+      .on('trailers', collect)
       .on('data', (chunk: Buffer) => chunks.push(chunk))
       .on('close', () => {
         const failure = failureIn(headers);

@@ -1,12 +1,11 @@
 import type { Duplex } from 'node:stream';
 import pLimit from 'p-limit';
-import { hasCode } from '../machine/errors.js';
+import { FilesystemApi } from '../host/filesystem/index.js';
 import type { Listener, Machine } from '../machine/machine.js';
 import { messageOf } from '../util/errors.js';
-import { removeIfPresent } from './folders.js';
 
-/** Winsock's "would block" and "timed out": somebody listens, but is too busy to accept. */
-const BUSY = [10035, 10060];
+/** Somebody listens, but is too busy to accept. */
+const BUSY: unknown[] = ['EAGAIN', 'ETIMEDOUT'];
 
 /** True when a live process listens at an address. */
 export async function isAnswered(machine: Machine, address: string): Promise<boolean> {
@@ -15,7 +14,7 @@ export async function isAnswered(machine: Machine, address: string): Promise<boo
     connection.on('error', () => undefined).destroy();
     return true;
   } catch (error) {
-    return hasCode(error, ...BUSY);
+    return BUSY.includes((error as { code?: unknown }).code);
   }
 }
 
@@ -74,10 +73,11 @@ export class KeptSocket {
     await this.#refuseRival();
     if (!this.prepareFolder) return;
     await this.prepareFolder();
-    if ((await this.machine.files.inspect(this.address)).kind === 'missing') return;
+    const filesystem = new FilesystemApi(this.machine.files);
+    if (!(await filesystem.exists(this.address))) return;
     // One may have come while the folder was prepared.
     await this.#refuseRival();
-    await removeIfPresent(this.machine.files, this.address);
+    await filesystem.remove(this.address);
   }
 
   async #refuseRival(): Promise<void> {

@@ -61,11 +61,13 @@ export class KubeletPlayer {
 }
 
 async function waitForInfo(registry: CsiClient, waitMs: number): Promise<ReceivedResponse<'GetInfo'>> {
-  for (const deadline = performance.now() + waitMs; ; await sleep(POLL_MS)) {
+  const deadline = performance.now() + waitMs;
+  for (;;) {
     try {
       return await registry.call('GetInfo', {}, waitMs);
     } catch (error) {
       if (performance.now() >= deadline) throw error;
     }
+    await sleep(POLL_MS);
   }
 }

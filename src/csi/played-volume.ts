@@ -1,12 +1,12 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { AccessMode, PodInfo } from '../drivers/request.js';
+import { FilesystemApi } from '../host/filesystem/index.js';
 import { hasCode, Win32 } from '../machine/errors.js';
 import type { Files, Machine } from '../machine/machine.js';
 import type { VolumeStats } from '../node/service.js';
 import { joinPath, parentOf } from '../util/windows-path.js';
 import type { CsiClient } from './client.js';
 import { ContextKey } from './context-keys.js';
-import { makeFolders, removeIfPresent } from './folders.js';
 import type { Method, ReceivedResponse, SentRequest } from './protos.js';
 import { StatusError, type StatusName } from './status.js';
 
@@ -41,7 +41,7 @@ function volumeDataPath(path: string): string {
 }
 
 async function prepare(files: Files, path: string, data: object): Promise<void> {
-  await makeFolders(files, parentOf(path));
+  await new FilesystemApi(files).makeDirectory(parentOf(path));
   await files.writeFile(volumeDataPath(path), JSON.stringify(data));
 }
 
@@ -49,7 +49,7 @@ async function prepare(files: Files, path: string, data: object): Promise<void> 
 async function cleanUp(files: Files, path: string): Promise<void> {
   const { kind } = await files.inspect(path);
   if (kind !== 'missing' && kind !== 'directory') throw new Error(`The plugin left a ${kind} at ${path}.`);
-  for (const each of [path, volumeDataPath(path), parentOf(path)]) await removeIfPresent(files, each);
+  for (const each of [path, volumeDataPath(path), parentOf(path)]) await new FilesystemApi(files).remove(each);
 }
 
 async function cleanUpIfRefused(files: Files, path: string, call: Promise<unknown>): Promise<void> {
@@ -97,7 +97,7 @@ export class PlayedVolume {
     const { files } = this.scene.machine;
     const { driverName, id, attributes, publishContext, secrets } = this.spec;
     await prepare(files, this.stagingPath, { driverName, volumeHandle: id });
-    await makeFolders(files, this.stagingPath);
+    await new FilesystemApi(files).makeDirectory(this.stagingPath);
     const request = { ...this.request, volume_context: attributes, publish_context: publishContext, secrets };
     await cleanUpIfRefused(files, this.stagingPath, this.call('NodeStageVolume', { ...request, ...changes }));
   }
@@ -199,7 +199,7 @@ export class PlayedPod {
     const volumes = joinPath(this.#podFolder, 'volumes');
     try {
       for (const folder of [joinPath(volumes, 'kubernetes.io~csi'), volumes, this.#podFolder]) {
-        await removeIfPresent(this.#files, folder);
+        await new FilesystemApi(this.#files).remove(folder);
       }
     } catch (error) {
       if (!hasCode(error, Win32.directoryNotEmpty)) throw error;

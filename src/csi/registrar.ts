@@ -1,9 +1,9 @@
+import { FilesystemApi } from '../host/filesystem/index.js';
 import type { Machine } from '../machine/machine.js';
 import type { NodeService } from '../node/service.js';
 import { messageOf } from '../util/errors.js';
 import { parentOf } from '../util/windows-path.js';
 import { csiSocketPath, registrationSocketPath } from './addresses.js';
-import { makeFolders } from './folders.js';
 import { createGrpcServer, type GrpcServer, type Reporting } from './grpc-server.js';
 import { KeptSocket } from './kept-socket.js';
 
@@ -14,7 +14,7 @@ export interface Pace {
   patienceMs: number;
 }
 
-const MOST_DOUBLINGS = 4;
+const MOST_DOUBLINGS = 5;
 
 function backoff(firstMs: number, failures: number): number {
   return performance.now() + firstMs * 2 ** Math.min(failures, MOST_DOUBLINGS);
@@ -59,7 +59,9 @@ export class Registrar {
       },
       reporting,
     );
-    this.#socket = new KeptSocket(machine, path, this.#server.accept, () => makeFolders(machine.files, parentOf(path)));
+    // The folder is kubelet's, so its permissions stay as they are.
+    const makeFolder = (): Promise<void> => new FilesystemApi(machine.files).makeDirectory(parentOf(path));
+    this.#socket = new KeptSocket(machine, path, this.#server.accept, makeFolder);
   }
 
   get registered(): boolean {
@@ -73,7 +75,7 @@ export class Registrar {
   /** To be called again and again while the driver's own socket listens. */
   async offer(): Promise<void> {
     if (performance.now() >= this.#nextTryAt) {
-      if (!this.#setback?.refused) this.#noteSilence();
+      if (this.#socket.listening && !this.#setback?.refused) this.#noteSilence();
       this.#tries += 1;
       await this.withdraw();
     }

@@ -44,9 +44,11 @@ export async function readConfigFile(path: string): Promise<[string, unknown][]>
   if (!document?.contents) return [];
   if (others.length > 0) throw refusal('it holds more than one YAML document.');
   if (!yaml.isMap(document.contents)) throw refusal('it must hold names and values, such as "drivers: smb".');
-  try {
-    return document.contents.items.map(({ key, value }) => [String(key), value?.toJS(document)]);
-  } catch (fault) {
-    throw refusal(`${messageOf(fault)}.`);
-  }
+  return document.contents.items.map(({ key, value }) => {
+    try {
+      return [String(key), value?.toJS(document)];
+    } catch {
+      throw refusal(`${JSON.stringify(String(key))} has a value that starts with *, which YAML takes only in quotes.`);
+    }
+  });
 }
