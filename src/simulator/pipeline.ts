@@ -1,0 +1,59 @@
+import type { Command, Row, RunOptions, Value } from '../machine/machine.js';
+import { Secret } from '../util/secret.js';
+import { keyOf, sameName } from './state/names.js';
+import type { BoundParameters, CimObject, Route } from './steps.js';
+import type { Trips } from './trips.js';
+
+function reveal({ parameters = {} }: Command): BoundParameters {
+  const bound: BoundParameters = {};
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value instanceof Secret) bound[name] = value.reveal();
+    else if (typeof value === 'object') bound[name] = { user: value.user, password: value.password.reveal() };
+    else if (value !== undefined) bound[name] = value;
+  }
+  return bound;
+}
+
+function property({ properties }: CimObject, name: string): Value {
+  return properties[Object.hasOwn(properties, name) ? name : (keyOf(properties, name) ?? '')] ?? null;
+}
+
+function passes(object: CimObject, { where = {} }: Command): boolean {
+  return Object.entries(where).every(([name, wanted]) =>
+    sameName(String(property(object, name) ?? ''), String(wanted)),
+  );
+}
+
+async function run(trips: Trips, pipeline: readonly Command[], options: RunOptions = {}): Promise<Row[]> {
+  const trip = await trips.begin(
+    pipeline.map(({ cmdlet }) => cmdlet),
+    options,
+  );
+  try {
+    for (const command of pipeline) trip.check(command.cmdlet, reveal(command));
+    let objects: CimObject[] = [];
+    for (const [index, command] of pipeline.entries()) {
+      const inputs = index === 0 ? [undefined] : objects;
+      objects = [];
+      for (const input of inputs) {
+        const outputs = await trip.invoke(command.cmdlet, reveal(command), input);
+        objects.push(...outputs.filter((object) => passes(object, command)));
+      }
+    }
+    const { select } = options;
+    return select
+      ? objects.map((object) => Object.fromEntries(select.map((name) => [name, property(object, name)])))
+      : [];
+  } finally {
+    trip.end();
+  }
+}
+
+/** Runs pipelines in this process, with no PowerShell. */
+export function directRoute(trips: Trips): Route {
+  return {
+    run: (pipeline, options) => run(trips, pipeline, options),
+    shell: () => Promise.resolve().then(() => trips.shell()),
+    close: () => Promise.resolve(),
+  };
+}
