@@ -33,6 +33,11 @@ export class WindowsError extends Error {
     this.id = id;
     this.category = category;
   }
+
+  /** For messages: `Windows error 1326`. */
+  get number(): string {
+    return this.code === undefined ? (this.id ?? 'no error number') : `Windows error ${formatErrorCode(this.code)}`;
+  }
 }
 
 /** PowerShell did not start, died or ran out of time. The call may or may not have acted. */

@@ -1,0 +1,32 @@
+import type { ShareOptions } from '../storage/sources.js';
+import { Attributes } from './attributes.js';
+import type { AttributeSpec, DriverRequest } from './driver.js';
+
+const SMB_PORT = 445;
+
+export const SHARE_ATTRIBUTES: AttributeSpec[] = [
+  {
+    name: 'requirePrivacy',
+    meaning: '`"false"` allows a server that cannot encrypt. Also a mount option.',
+    recorded: true,
+  },
+  { name: 'mountOptions', meaning: 'Inline volumes only: mount options, joined by commas.', recorded: false },
+];
+
+/** An inline volume has no other way to give mount options than its attribute. */
+export function mountFlagsOf(request: DriverRequest): string[] {
+  const fromAttribute = request.inline ? new Attributes(request.attributes).text('mountOptions') : undefined;
+  return fromAttribute === undefined ? request.mountFlags : [fromAttribute];
+}
+
+/** `requirePrivacy` is the node's setting, which holds unless the volume says otherwise. */
+export function shareOptions(request: DriverRequest, requirePrivacy: boolean): ShareOptions {
+  const flags = Attributes.ofMountFlags(mountFlagsOf(request));
+  const asked = new Attributes(request.attributes).flag('requirePrivacy') ?? flags.flag('requirePrivacy');
+  const port = flags.integer('port', 0, 65535);
+  return {
+    requirePrivacy: flags.flag('seal') === true || (asked ?? requirePrivacy),
+    requireIntegrity: flags.flag('sign') ?? false,
+    port: port === SMB_PORT || port === 0 ? undefined : port,
+  };
+}

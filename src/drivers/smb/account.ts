@@ -1,0 +1,29 @@
+import type { ShareCredential } from '../../storage/sources.js';
+import type { Secret } from '../../util/secret.js';
+import { invalid, secretValue } from '../attributes.js';
+
+const DEFAULT_DOMAIN = 'AZURE';
+
+/** The account in a Secret. `origin` names that Secret in messages. */
+export function accountOf(secrets: Record<string, Secret>, origin: string): ShareCredential {
+  const username = secretValue(secrets, 'username')?.reveal();
+  const password = secretValue(secrets, 'password');
+  const domain = secretValue(secrets, 'domain')?.reveal();
+  if (username === undefined || password === undefined) {
+    const missing = [username === undefined && 'username', password === undefined && 'password'].filter(Boolean);
+    throw invalid(
+      `${origin} has no ${missing.join(' and no ')}. Windows maps a share only with an account, never as a guest.`,
+    );
+  }
+  if (/\p{Cc}/u.test(username + (domain ?? '')))
+    throw invalid(`The username or domain in ${origin} holds a control character.`);
+  if (/[\\/]/.test(username)) return { user: username.replace(/[\\/]+/, '\\'), password };
+  if (domain !== undefined) return { user: `${domain}\\${username}`, password };
+  if (username.includes('@')) return { user: username, password };
+  // Windows rejects a bare name with error 1312, and this is the domain that upstream sends.
+  return {
+    user: `${DEFAULT_DOMAIN}\\${username}`,
+    password,
+    hint: `The Secret has no domain, so ${DEFAULT_DOMAIN} was used.`,
+  };
+}

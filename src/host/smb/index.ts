@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import type { Cancellable, Command, Machine } from '../../machine/machine.js';
+import type { Credential } from '../../util/secret.js';
+import { query, raw } from '../query.js';
+
+const STATUSES = ['OK', 'Paused', 'Disconnected', 'NetworkError', 'Connecting', 'Reconnecting', 'Unavailable'] as const;
+
+export interface Mapping {
+  remotePath: string;
+  status: (typeof STATUSES)[number] | 'Unknown';
+}
+
+export interface MapOptions {
+  /** Demands encryption. On unless it is false. */
+  requirePrivacy?: boolean | undefined;
+  /** Demands signing. */
+  requireIntegrity?: boolean | undefined;
+  /** Needs Windows Server 2025. */
+  port?: number | undefined;
+}
+
+const mappingRow = z.object({ RemotePath: raw.text, Status: raw.integer.nullish() });
+
+/** Windows takes only backslashes, and no final one. */
+function spelled(remotePath: string): string {
+  return remotePath.replaceAll('/', '\\').replace(/\\+$/, '');
+}
+
+/** Global mappings: each is open to every process and container on the node. */
+export class SmbApi {
+  readonly #machine: Machine;
+
+  constructor(machine: Machine) {
+    this.#machine = machine;
+  }
+
+  async list(options?: Cancellable): Promise<Mapping[]> {
+    const rows = await query(this.#machine, [{ cmdlet: 'Get-SmbGlobalMapping' }], mappingRow, options);
+    return rows.map((row) => ({ remotePath: row.RemotePath, status: STATUSES[row.Status ?? -1] ?? 'Unknown' }));
+  }
+
+  /** Never persistent: that would store the password in Credential Manager, and give error 1219 after a reboot. */
+  async map(remotePath: string, credential: Credential, options: MapOptions & Cancellable = {}): Promise<void> {
+    const parameters = {
+      RemotePath: spelled(remotePath),
+      Credential: { user: credential.user, password: credential.password },
+      Persistent: false,
+      RequirePrivacy: options.requirePrivacy ?? true,
+      RequireIntegrity: options.requireIntegrity || undefined,
+      TcpPort: options.port,
+    };
+    await this.#machine.run([{ cmdlet: 'New-SmbGlobalMapping', parameters }], {
+      signal: options.signal,
+      pace: 'remote',
+    });
+  }
+
+  /** Cuts off whoever uses the mapping. One that is not there is fine. */
+  async unmap(remotePath: string, options?: Cancellable): Promise<void> {
+    // Not -RemotePath, which would read a folder named [x] as a wildcard.
+    const pipeline: Command[] = [
+      { cmdlet: 'Get-SmbGlobalMapping', where: { RemotePath: spelled(remotePath) } },
+      { cmdlet: 'Remove-SmbGlobalMapping', parameters: { Force: true, Confirm: false } },
+    ];
+    await this.#machine.run(pipeline, { ...options, pace: 'remote' });
+  }
+}

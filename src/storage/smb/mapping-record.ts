@@ -1,0 +1,15 @@
+import { z } from 'zod';
+
+/** What Windows does not tell about a mapping. Of one that wincsi did not make, only its owner is known. */
+export const mappingRecord = z.object({
+  remotePath: z.string(),
+  /** False for one that was there before any volume used it: an administrator's. */
+  ours: z.boolean(),
+  account: z.string().optional(),
+  passwordHash: z.string().optional(),
+  options: z
+    .object({ requirePrivacy: z.boolean(), requireIntegrity: z.boolean(), port: z.number().optional() })
+    .optional(),
+});
+
+export type MappingRecord = z.infer<typeof mappingRecord>;

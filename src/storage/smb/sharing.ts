@@ -1,0 +1,89 @@
+import { Refusal } from '../../util/errors.js';
+import type { ShareCredential, ShareOptions } from '../sources.js';
+import { SECOND_NAME_CURE } from './errors.js';
+import type { MappingRecord } from './mapping-record.js';
+import { type Passwords, sameAccount } from './passwords.js';
+import { serverOf } from './unc.js';
+
+export interface Applicant {
+  remotePath: string;
+  inline: boolean;
+  credential: ShareCredential;
+  options: ShareOptions;
+}
+
+/** A pod's author is not told whose the mapping is. */
+export function accountConflict({ remotePath, credential, inline }: Applicant, holder: string | undefined): Refusal {
+  const other = inline || holder === undefined ? 'another account' : `the account ${holder}`;
+  return new Refusal(
+    'precondition',
+    `Cannot use ${remotePath} as ${credential.user}: this node uses ${serverOf(remotePath)} with ${other}, and Windows allows one account for each server name. ${SECOND_NAME_CURE}`,
+  );
+}
+
+function lacking(applicant: Applicant, what: string, cure: string): Refusal {
+  return new Refusal(
+    'precondition',
+    `Cannot use ${applicant.remotePath}: the volume requires ${what}, but this node has the share mapped without. ${cure}`,
+  );
+}
+
+/** Who may use a working mapping. It is open to the whole node, so this is the only check of a later volume's account. */
+export class SharingRules {
+  constructor(
+    private readonly passwords: Passwords,
+    readonly allowOtherAccount: boolean,
+  ) {}
+
+  /** Throws a refusal, or returns a warning, if there is one. */
+  async admit(applicant: Applicant, mapping: MappingRecord): Promise<string | undefined> {
+    const warning = await this.admitAccount(applicant, mapping);
+    const { options } = applicant;
+    if (options.requirePrivacy && mapping.options?.requirePrivacy === false) {
+      throw lacking(
+        applicant,
+        'encryption',
+        'Give all volumes of the share the same requirePrivacy, or use a second DNS name for the server.',
+      );
+    }
+    if (
+      options.requireIntegrity &&
+      mapping.options &&
+      !mapping.options.requireIntegrity &&
+      !mapping.options.requirePrivacy
+    ) {
+      throw lacking(
+        applicant,
+        'signing',
+        'Give all volumes of the share the option sign, or use a second DNS name for the server.',
+      );
+    }
+    if (mapping.options && options.port !== mapping.options.port) {
+      throw lacking(applicant, `port ${options.port ?? 445}`, 'Use a second DNS name for the server on that port.');
+    }
+    return warning;
+  }
+
+  async admitAccount(applicant: Applicant, { account, passwordHash }: MappingRecord): Promise<string | undefined> {
+    const { remotePath, credential, inline } = applicant;
+    if (account === undefined || passwordHash === undefined) {
+      if (!inline) return undefined;
+      throw new Refusal(
+        'precondition',
+        `An inline volume cannot use ${remotePath}: the node has it mapped already, and wincsi cannot tell with which account and password. Use a persistent volume, or a second DNS name for the server.`,
+      );
+    }
+    if (!sameAccount(account, credential.user)) {
+      if (inline || !this.allowOtherAccount) throw accountConflict(applicant, account);
+      return `${remotePath} is used as ${account}, not as ${credential.user}: the share was mapped already, and allow-other-account is set.`;
+    }
+    if (await this.passwords.matches(credential.password, passwordHash)) return undefined;
+    if (inline) {
+      throw new Refusal(
+        'denied',
+        `An inline volume cannot use ${remotePath} as ${credential.user}: its password is not the one with which this node is connected to the server. Correct the Secret.`,
+      );
+    }
+    return `The password for ${credential.user} is not the one with which ${remotePath} is mapped. The volume shares the mapping, and its password is untested.`;
+  }
+}
