@@ -1,4 +1,4 @@
-import { fromJSON, type MethodDefinition } from '@grpc/proto-loader';
+import type { MethodDefinition } from '@grpc/proto-loader';
 import protobuf from 'protobufjs';
 import { packageFile } from '../util/package.js';
 import type { IdentityDefinition } from './generated/csi/v1/Identity.js';
@@ -16,24 +16,46 @@ export type SentResponse<M extends Method> = Parameters<Definitions[M]['response
 export type ReceivedResponse<M extends Method> = ReturnType<Definitions[M]['responseDeserialize']>;
 
 export interface Wire<M extends Method> {
-  definition: MethodDefinition<SentRequest<M>, SentResponse<M>, ReceivedRequest<M>, ReceivedResponse<M>>;
+  definition: Omit<
+    MethodDefinition<SentRequest<M>, SentResponse<M>, ReceivedRequest<M>, ReceivedResponse<M>>,
+    'requestType' | 'responseType' | 'options'
+  >;
   requestType: protobuf.Type;
 }
 
 const SERVICES = ['csi.v1.Identity', 'csi.v1.Node', 'pluginregistration.Registration'];
 
+/** Must match the options in scripts/generate-types.mjs. */
+const SHAPE = { longs: Number, enums: String, defaults: true };
+
+function encoder(type: protobuf.Type): (message: object) => Buffer {
+  return (message) => Buffer.from(type.encode(type.fromObject(message)).finish());
+}
+
+function decoder(type: protobuf.Type): (bytes: Buffer) => object {
+  return (bytes) => type.toObject(type.decode(bytes), SHAPE);
+}
+
+/** proto-loader would drop the fields' secret marks, and spend most of its time on descriptors that nothing reads. */
 function load(): Map<string, unknown> {
   const files = ['csi.proto', 'registration.proto'].map((name) => packageFile('proto', name));
-  // Parsed here rather than by proto-loader, which does not pass on the fields' secret marks.
-  const root = new protobuf.Root().loadSync(files, { keepCase: true });
-  // These must match the options in scripts/generate-types.mjs.
-  const loaded = fromJSON(root.toJSON(), { longs: Number, enums: String, defaults: true });
+  const root = new protobuf.Root().loadSync(files, { keepCase: true }).resolveAll();
   const wires = new Map<string, unknown>();
   for (const serviceName of SERVICES) {
     const service = root.lookupService(serviceName);
-    const definitions = loaded[serviceName] as Record<string, unknown>;
-    for (const { name, requestType } of service.methodsArray) {
-      wires.set(name, { definition: definitions[name], requestType: service.lookupType(requestType) });
+    for (const method of service.methodsArray) {
+      const requestType = service.lookupType(method.requestType);
+      const responseType = service.lookupType(method.responseType);
+      const definition = {
+        path: `/${serviceName}/${method.name}`,
+        requestStream: false,
+        responseStream: false,
+        requestSerialize: encoder(requestType),
+        requestDeserialize: decoder(requestType),
+        responseSerialize: encoder(responseType),
+        responseDeserialize: decoder(responseType),
+      };
+      wires.set(method.name, { definition, requestType });
     }
   }
   return wires;
