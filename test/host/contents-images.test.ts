@@ -149,6 +149,14 @@ describe.skipIf(Object.values(tools).includes(undefined))('the blank proof on im
       }
     });
 
+    it.each(['--cluster-size 65536', '--cluster-size 131072', '--sector-size 4096'])(
+      'is intact with %s',
+      async (option) => {
+        run(`${NTFS} ${option}`);
+        expect(await asPartition()).toEqual({ kind: 'windows', name: 'NTFS' });
+      },
+    );
+
     it('still belongs to Windows in a grown partition, or over an older signature', async () => {
       truncateSync(image, 2 * SIZE);
       write(64 * KiB + 64, '_BHRfS_M');
@@ -158,6 +166,7 @@ describe.skipIf(Object.values(tools).includes(undefined))('the blank proof on im
     it.each([
       ['only the backup boot sector is left', () => wipe(0, 8 * MiB)],
       ['only MFT records are left', () => [0, SIZE - 512].forEach((offset) => wipe(offset, 512))],
+      ['its first MFT record is gone', () => wipe(16 * KiB, KiB)],
       ['the boot mark is gone', () => wipe(510, 2)],
       ['the geometry is gone', () => wipe(11, 3)],
       ['the partition is cut short', () => truncateSync(image, SIZE / 2)],

@@ -1,10 +1,6 @@
-import { has } from './sample.js';
+import { has, type Extent, type Sample } from './sample.js';
 
-export interface BootSector {
-  name: 'NTFS' | 'ReFS';
-  /** The size that the file system claims. Undefined if its fields make no sense. */
-  sizeBytes: number | undefined;
-}
+export type WindowsFileSystem = 'NTFS' | 'ReFS';
 
 const SECTOR_SIZES = [512, 1024, 2048, 4096];
 
@@ -12,25 +8,31 @@ export function hasBootMark(sector: Buffer): boolean {
   return has(sector, 510, '\x55\xaa');
 }
 
-/** Reads the first 512 bytes of an NTFS or ReFS volume, or their backup. */
-export function parseBootSector(sector: Buffer): BootSector | undefined {
-  if (has(sector, 3, 'NTFS    ')) {
-    const sound = hasBootMark(sector) && sector.readUInt8(0x0d) > 0 && sector.readBigUInt64LE(0x30) > 0n;
-    return {
-      name: 'NTFS',
-      sizeBytes: sound ? sizeOf(sector.readBigUInt64LE(0x28), sector.readUInt16LE(0x0b)) : undefined,
-    };
-  }
-  if (has(sector, 3, 'ReFS\0\0\0\0')) {
-    const sound = has(sector, 0x10, 'FSRS');
-    return {
-      name: 'ReFS',
-      sizeBytes: sound ? sizeOf(sector.readBigUInt64LE(0x18), sector.readUInt32LE(0x20)) : undefined,
-    };
-  }
-  return undefined;
+/** The file system that a boot sector, or its backup, names. */
+export function nameInBootSector(sector: Buffer): WindowsFileSystem | undefined {
+  if (has(sector, 3, 'NTFS    ')) return 'NTFS';
+  return has(sector, 3, 'ReFS\0\0\0\0') ? 'ReFS' : undefined;
 }
 
-function sizeOf(sectors: bigint, sectorBytes: number): number | undefined {
-  return sectors > 0n && SECTOR_SIZES.includes(sectorBytes) ? Number(sectors) * sectorBytes : undefined;
+/** The size that the NTFS or ReFS in `volume` claims, or undefined if it is not intact. */
+export function intactSize(sample: Sample, volume: Extent): number | undefined {
+  const sector = sample.bytes(volume.offset, 512);
+  const size = nameInBootSector(sector) === 'NTFS' ? ntfsSize(sample, volume, sector) : refsSize(sector);
+  return size !== undefined && size <= volume.sizeBytes ? size : undefined;
+}
+
+function ntfsSize(sample: Sample, volume: Extent, sector: Buffer): number | undefined {
+  const sectorBytes = sector.readUInt16LE(0x0b);
+  const perCluster = sector.readUInt8(0x0d);
+  // Above 128, the count of sectors in a cluster is stored as a negative power of two.
+  const clusterBytes = sectorBytes * (perCluster > 128 ? 2 ** (256 - perCluster) : perCluster);
+  const size = Number(sector.readBigUInt64LE(0x28)) * sectorBytes;
+  const mft = Number(sector.readBigUInt64LE(0x30)) * clusterBytes;
+  if (!hasBootMark(sector) || !SECTOR_SIZES.includes(sectorBytes) || mft === 0 || mft >= size) return undefined;
+  const mftIsLost = sample.includes(volume.offset + mft) && !has(sample.bytes(volume.offset + mft, 4), 0, 'FILE');
+  return mftIsLost ? undefined : size;
+}
+
+function refsSize(sector: Buffer): number | undefined {
+  return has(sector, 0x10, 'FSRS') ? Number(sector.readBigUInt64LE(0x18)) * sector.readUInt32LE(0x20) : undefined;
 }

@@ -1,5 +1,5 @@
 import { KiB, MiB } from '../../util/quantity.js';
-import { parseBootSector } from './boot-sector.js';
+import { intactSize, nameInBootSector } from './boot-sector.js';
 import { readTables, type PartitionStyle } from './partition-table.js';
 import { covers, Sample, type Extent, type SectorReader } from './sample.js';
 import { findRemains, findSignatures } from './signatures.js';
@@ -61,13 +61,14 @@ function findVolume(sample: Sample, sectorBytes: number): string | undefined {
 function identify(sample: Sample, volume: Extent): Extract<Contents, { name: string }> | undefined {
   if (volume.sizeBytes <= 0) return undefined;
   const finds = findSignatures(sample, volume);
-  const boot = parseBootSector(sample.bytes(volume.offset, 512));
-  if (boot?.sizeBytes === undefined || boot.sizeBytes > volume.sizeBytes) {
-    const name = finds[0]?.name ?? (boot && `damaged ${boot.name}`);
+  const boot = nameInBootSector(sample.bytes(volume.offset, 512));
+  const size = boot && intactSize(sample, volume);
+  if (!boot || size === undefined) {
+    const name = finds[0]?.name ?? (boot && `damaged ${boot}`);
     return name === undefined ? undefined : { kind: 'foreign', name };
   }
   // A quick format leaves older signatures in the body of the volume, and a file can hold any.
-  const body = { offset: volume.offset + BOOT_AREA_BYTES, sizeBytes: boot.sizeBytes - BOOT_AREA_BYTES };
+  const body = { offset: volume.offset + BOOT_AREA_BYTES, sizeBytes: size - BOOT_AREA_BYTES };
   const rival = finds.find((find) => !covers(body, find.offset));
-  return rival ? { kind: 'foreign', name: rival.name } : { kind: 'windows', name: boot.name };
+  return rival ? { kind: 'foreign', name: rival.name } : { kind: 'windows', name: boot };
 }

@@ -56,6 +56,10 @@ export class Sample {
     return new Sample({ offset, sizeBytes }, pieces);
   }
 
+  includes(offset: number): boolean {
+    return this.pieces.some((piece) => covers({ offset: piece.offset, sizeBytes: piece.bytes.length }, offset));
+  }
+
   /** A copy, with zeros for whatever was not read. */
   bytes(offset: number, length: number): Buffer {
     const copy = Buffer.alloc(length);

@@ -1,5 +1,5 @@
 import { KiB, MiB } from '../../util/quantity.js';
-import { parseBootSector } from './boot-sector.js';
+import { nameInBootSector } from './boot-sector.js';
 import { has, type Extent, type Sample } from './sample.js';
 
 export interface Find {
@@ -105,7 +105,7 @@ function remainsIn(block: Buffer): string | undefined {
   if (startsWith('SUPB', 'CHKP', 'MSB+') && block.readUInt32LE(4) <= 2) return 'damaged ReFS';
   if (startsWith('XFSB', 'XAGF\0\0\0\x01', 'XAGI\0\0\0\x01')) return 'damaged XFS';
   if (has(block, 64, '_BHRfS_M')) return 'damaged Btrfs';
-  const name = parseBootSector(block)?.name ?? extVersion(block);
+  const name = nameInBootSector(block) ?? extVersion(block);
   return name && `damaged ${name}`;
 }
 
