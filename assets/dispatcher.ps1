@@ -1,10 +1,11 @@
 # One worker of the PowerShell pool: it reads a request a line, and answers each with a marked line.
 # src/machine/powershell/protocol.ts describes both. Keep this file ASCII, and in Windows PowerShell 5.1 syntax.
 # It calls no cmdlet of its own, because module logging records their arguments and loading their module is slow.
+# It must not mention the automatic input variable, or PowerShell itself would consume the requests.
 param([int] $ParentId, [string] $Mark)
 
 if ($ExecutionContext.SessionState.LanguageMode -ne 'FullLanguage') {
-    "$Mark $($ExecutionContext.SessionState.LanguageMode)"
+    "`n$Mark $($ExecutionContext.SessionState.LanguageMode)"
     exit 1
 }
 

@@ -1,6 +1,6 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { packageFile } from '../../util/package.js';
@@ -106,7 +106,7 @@ export class Worker {
 
   keepProcessAlive(keep: boolean): void {
     const { stdin, stdout, stderr } = this.#child;
-    for (const handle of [this.#child, ...([stdin, stdout, stderr] as Socket[])]) {
+    for (const handle of [this.#child, ...[stdin, stdout, stderr].filter((pipe) => pipe instanceof Socket)]) {
       if (keep) handle.ref();
       else handle.unref();
     }
