@@ -138,8 +138,9 @@ async function tour(node) {
   return seen;
 }
 
-/** A new partition gets a random one. */
-const withoutGuids = (value) => JSON.parse(JSON.stringify(value).replace(/\w{8}(-\w{4}){3}-\w{12}/g, 'GUID'));
+/** New partitions and disks get random ones. */
+const withoutGuids = (value) =>
+  JSON.parse(JSON.stringify(value).replace(/[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}/gi, 'GUID'));
 
 describe.skipIf(!pwsh)('the simulator through real PowerShell', () => {
   it('answers every cmdlet as it does directly', async () => {
