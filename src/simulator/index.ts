@@ -142,7 +142,7 @@ export async function openSimulator(dir: string, options: SimulatorOptions = {})
         folder.toReal(node.store.current(), parsePath(/^[\\/](?![\\/])/.test(path) ? normalizeLocalPath(path) : path)),
       ),
     host: () => structuredClone(node.store.current()),
-    edit: (change) => node.store.update((host) => void change(host), { validate: true }),
+    edit: (change) => node.store.update((host) => change(host), { validate: true }),
     async close() {
       node.close();
       const started = imds;

@@ -75,30 +75,21 @@ const lvmLabel = (): Buffer =>
     bytes.write('LVM2 001', 24);
   });
 
+const DRAWINGS: Record<Content, (window: Window, size: number, sectorSize: number) => void> = {
+  blank: () => undefined,
+  ntfs: (window, size, sectorSize) => drawNtfs(window, size, sectorSize, 'FILE'),
+  'damaged-ntfs': (window, size, sectorSize) => drawNtfs(window, size, sectorSize, 'BAAD'),
+  refs: (window, size, sectorSize) => window.put(0, refsHeader(size, sectorSize)),
+  bitlocker: (window, _, sectorSize) => window.put(0, bootSector(0x58, '-FVE-FS-', sectorSize)),
+  ext4: (window, size) => window.put(1024, ext4Superblock(size)),
+  xfs: (window, size) => window.put(0, xfsSuperblock(size)),
+  lvm: (window) => window.put(512, lvmLabel()),
+  luks: (window) => window.put(0, Buffer.from('LUKS\xba\xbe\x00\x02', 'latin1')),
+  data: (window, size) => window.fill(0, size, DATA),
+  'data-at-end': (window, size) => window.fill(Math.max(0, size - MiB), Math.min(size, MiB), DATA),
+};
+
 /** Draws what a bare disk or a partition of this size holds, from offset 0. */
 export function drawContent(window: Window, content: Content, size: number, sectorSize: number): void {
-  switch (content) {
-    case 'blank':
-      return;
-    case 'ntfs':
-      return drawNtfs(window, size, sectorSize, 'FILE');
-    case 'damaged-ntfs':
-      return drawNtfs(window, size, sectorSize, 'BAAD');
-    case 'refs':
-      return window.put(0, refsHeader(size, sectorSize));
-    case 'bitlocker':
-      return window.put(0, bootSector(0x58, '-FVE-FS-', sectorSize));
-    case 'ext4':
-      return window.put(1024, ext4Superblock(size));
-    case 'xfs':
-      return window.put(0, xfsSuperblock(size));
-    case 'lvm':
-      return window.put(512, lvmLabel());
-    case 'luks':
-      return window.put(0, Buffer.from('LUKS\xba\xbe\x00\x02', 'latin1'));
-    case 'data':
-      return window.fill(0, size, DATA);
-    case 'data-at-end':
-      return window.fill(Math.max(0, size - MiB), Math.min(size, MiB), DATA);
-  }
+  DRAWINGS[content](window, size, sectorSize);
 }
