@@ -27,7 +27,7 @@ export function diskSlots(vmSize: string): DiskSlots {
   const version = Number(/_V(\d+)(?:_|$)/.exec(size)?.[1] ?? 1);
   const count = number > 0 ? byRule(family, number, letters, version) : undefined;
   if (count !== undefined) return { count, byRule: true };
-  return { count: Math.min(4, (family === 'A' ? number : 2 * number) || 2), byRule: false };
+  return { count: Math.min(4, number || 2), byRule: false };
 }
 
 function byRule(family: string, number: number, letters: string, version: number): number | undefined {

@@ -61,7 +61,9 @@ export class ResourceManager {
     for (let attempt = 1; ; attempt++) {
       await this.#waitOutThrottling(quota, query);
       token ??= await resourceManagerToken(query.identity, query.cloud, this.#options);
-      const answer = await this.#post(url, token).catch((error: unknown) => messageOf(error));
+      const answer = await this.#post(url, token).catch((error: unknown) =>
+        error instanceof Error && error.name === 'AbortError' ? 'no answer in time' : messageOf(error),
+      );
       if (typeof answer !== 'string') {
         if (answer.status === 200) return chooseKey(query, answer);
         if (![408, 429].includes(answer.status) && answer.status < 500) throw refusalFor(query, answer);

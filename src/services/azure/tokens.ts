@@ -1,4 +1,4 @@
-import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
+import { messageOf, Refusal } from '../../util/errors.js';
 import { Secret } from '../../util/secret.js';
 import type { Cloud } from './clouds.js';
 import type { Imds } from './imds.js';
@@ -53,16 +53,22 @@ export async function resourceManagerToken(identity: Identity, cloud: Cloud, opt
 /** Not every step of the library heeds its signal. */
 function whenAborted(signal: AbortSignal): Promise<never> {
   return new Promise((_, reject) => {
-    signal.addEventListener('abort', () => reject(new Refusal('unavailable', 'no answer in time')));
+    signal.addEventListener('abort', () => reject(new Error('no answer in time')));
   });
 }
 
-function tokenRefusal(identity: Identity, cloud: Cloud, error: unknown, proof: string): Refusal {
+function tokenRefusal(identity: Identity & { tenantId: string }, cloud: Cloud, error: unknown, proof: string): Refusal {
   const text = messageOf(error).replaceAll(proof, '[redacted]');
   const verdict = /AADSTS\d+[^\r\n]{0,300}?(?=\.? Trace ID|\.? - Correlation|\.?$|[\r\n])|AADSTS\d+/.exec(text)?.[0];
   if (verdict && !/temporarily_unavailable|server_error/.test(text)) {
     return new Refusal('denied', `Entra ID rejects ${describeIdentity(identity)}: ${verdict}.`);
   }
-  const why = isRefusal(error) ? error.message : (verdict ?? /^[^\r\n]{0,200}/.exec(text)?.[0] ?? '');
-  return new Refusal('unavailable', `Entra ID at ${cloud.authority} gives no token (${why}).`);
+  // The library gives this one error for both causes.
+  const why = text.includes('endpoints_resolution_error')
+    ? 'it cannot be reached, or has no such tenant'
+    : (verdict ?? /^[^\r\n]{0,200}/.exec(text)?.[0] ?? '');
+  return new Refusal(
+    'unavailable',
+    `Entra ID at ${cloud.authority} gives no token for tenant ${identity.tenantId} (${why}).`,
+  );
 }

@@ -1,0 +1,97 @@
+import { inspect } from 'node:util';
+import { expect, test } from 'vitest';
+import { CloudConfigs } from '../../src/services/azure/index.js';
+import type { Kubernetes } from '../../src/services/kubernetes/index.js';
+import { secret, startKubeApi } from '../support/kube-api.js';
+import { refusal } from '../support/refusal.js';
+
+const FILE = 'C:\\k\\azure.json';
+
+function configs(files: Record<string, string | Buffer>, env = {}, kubernetes?: Kubernetes) {
+  const readFile = async (path: string) => (files[path] === undefined ? undefined : Buffer.from(files[path]));
+  return new CloudConfigs({
+    kubernetes,
+    secret: { namespace: 'kube-system', name: 'azure' },
+    file: FILE,
+    env,
+    readFile,
+  });
+}
+const fromFile = (config: object, env = {}, more = {}) =>
+  configs({ [FILE]: JSON.stringify(config), ...more }, env).read();
+
+test('the Secret comes first, and the file serves when it is missing, forbidden or out of reach', async () => {
+  const api = await startKubeApi(secret('kube-system', 'azure', { 'cloud-config': 'resourceGroup: secret' }));
+  const group = async () =>
+    (await configs({ [FILE]: '{"resourceGroup":"file"}' }, {}, api.client()).read())?.resourceGroup;
+  expect(await group()).toBe('secret');
+  api.remove('Secret', 'azure', 'kube-system');
+  expect(await group()).toBe('file');
+  expect(await configs({}, {}, api.client()).read()).toBeUndefined();
+  api.forbidden.add('get secrets');
+  expect(await group()).toBe('file');
+  api.state = 'down';
+  expect(await group()).toBe('file');
+  await expect(configs({}, {}, api.client()).read()).rejects.toMatchObject({ reason: 'unavailable' });
+});
+
+test.each(['utf8', 'utf16le'] as const)('reads a file as Windows saves it in %s', async (encoding) => {
+  const text = '\uFEFF{\r\n\t"SubscriptionID": "0123",\r\n\t"resourceGroup": null,\r\n\t"tags": {"a": [1]}\r\n}\r\n';
+  const config = await configs({ [FILE]: Buffer.from(text, encoding) }).read();
+  expect(config).toMatchObject({ subscriptionId: '0123', resourceGroup: undefined, identity: undefined });
+});
+
+test('a damaged one is named, and not quoted', async () => {
+  const error = await configs({ [FILE]: '{\n"aadClientSecret": "s3cr3t' })
+    .read()
+    .catch((caught: unknown) => caught);
+  expect(error).toMatchObject(refusal('invalid', /azure\.json.*line 2/));
+  expect(inspect(error)).not.toContain('s3cr3t');
+});
+
+test.each([
+  [undefined, 'core.windows.net', 'https://login.microsoftonline.com', 'https://management.azure.com'],
+  ['AzureChinaCloud', 'core.chinacloudapi.cn', 'https://login.chinacloudapi.cn', 'https://management.chinacloudapi.cn'],
+  [
+    'AZUREUSGOVERNMENTCLOUD',
+    'core.usgovcloudapi.net',
+    'https://login.microsoftonline.us',
+    'https://management.usgovcloudapi.net',
+  ],
+])('knows the cloud %s', async (cloud, storageSuffix, authority, resourceManager) => {
+  expect((await fromFile({ cloud }))?.cloud).toMatchObject({ storageSuffix, authority, resourceManager });
+});
+
+test('an unknown cloud is never taken for the public one', async () => {
+  const config = { cloud: 'AzureStackCloud' };
+  await expect(fromFile(config)).rejects.toMatchObject(
+    refusal('invalid', /AzureStackCloud.*AZURE_ENVIRONMENT_FILEPATH/),
+  );
+  const env = { AZURE_ENVIRONMENT_FILEPATH: 'C:\\k\\env.json' };
+  await expect(fromFile(config, env, { 'C:\\k\\env.json': '{}' })).rejects.toThrow(/no activeDirectoryEndpoint/);
+});
+
+test('a managed identity outranks the placeholder secret beside it', async () => {
+  const config = { tenantId: 't', aadClientId: 'msi', aadClientSecret: 'msi', userAssignedIdentityID: 'u' };
+  expect((await fromFile({ ...config, useManagedIdentityExtension: true }))?.identity).toEqual({
+    kind: 'managed',
+    clientId: 'u',
+  });
+  expect((await fromFile({ ...config, useManagedIdentityExtension: false }))?.identity?.kind).toBe('secret');
+});
+
+test("the environment's federated token outranks both, and is read each time from the container's folder", async () => {
+  const env = {
+    AZURE_TENANT_ID: 't',
+    AZURE_CLIENT_ID: 'c',
+    AZURE_FEDERATED_TOKEN_FILE: 'token',
+    CONTAINER_SANDBOX_MOUNT_POINT: 'C:\\hpc',
+  };
+  const files: Record<string, string> = { [FILE]: '{"tenantId":"other","useManagedIdentityExtension":true}' };
+  const identity = (await configs(files, env).read())?.identity;
+  if (identity?.kind !== 'federated') return expect.unreachable();
+  expect(identity).toMatchObject({ tenantId: 't', clientId: 'c' });
+  await expect(identity.assertion()).rejects.toThrow(/token is missing/);
+  files['C:\\hpc\\token'] = 'jwt\n';
+  expect((await identity.assertion()).reveal()).toBe('jwt');
+});
