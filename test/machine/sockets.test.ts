@@ -10,7 +10,9 @@ import { buffer, text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { createSockets } from '../../src/machine/sockets/index.js';
-import { nodeTransport } from '../../src/machine/sockets/transports.js';
+import { libcCalls } from '../../src/machine/sockets/libc.js';
+import { frontTransport, nodeTransport } from '../../src/machine/sockets/transports.js';
+import { echo, echoes } from '../support/echo.js';
 
 let folder: string;
 let path: string;
@@ -27,24 +29,11 @@ afterEach(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const echo = (connection: Duplex) => void connection.pipe(connection);
 const closed = (stream: Duplex) => new Promise((resolve) => stream.once('close', resolve));
 const eventually = (check: () => void) => vi.waitFor(check, { timeout: 60_000 });
 
-async function exchange(connection: Duplex, bytes: Buffer): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let length = 0;
-  connection.write(bytes);
-  for await (const chunk of connection) {
-    chunks.push(chunk);
-    if ((length += chunk.length) >= bytes.length) break;
-  }
-  return Buffer.concat(chunks);
-}
-
 async function expectEcho(connection: Duplex, length = 16) {
-  const bytes = randomBytes(length);
-  expect((await exchange(connection, bytes)).equals(bytes)).toBe(true);
+  expect(await echoes(connection, length)).toBe(true);
 }
 
 describe('a socket file', () => {
@@ -177,4 +166,10 @@ describe.skipIf(process.platform === 'win32')("beside Node's own sockets", () =>
   test('a named pipe is refused', async () => {
     await expect(sockets.listen('\\\\.\\pipe\\x', echo)).rejects.toThrow(/only Windows has named pipes/);
   });
+});
+
+test.runIf(process.platform === 'linux')('a front that could not be woken refuses to start', async () => {
+  const deaf = frontTransport({ ...libcCalls(), send: () => 1 });
+  await expect(deaf.listen(path, echo)).rejects.toThrow(/did not arrive/);
+  expect(existsSync(path)).toBe(false);
 });

@@ -5,7 +5,13 @@ import type { Handle, SocketCalls } from './calls.js';
 export type Readiness = 'readable' | 'writable';
 type Waiters = Partial<Record<Readiness, (() => void) | undefined>>;
 
+interface Polled {
+  ready: [Handle, Readiness][];
+  rung: boolean;
+}
+
 const FOREVER = -1;
+const BELL_MS = 5000;
 const RETRY_MS = 50;
 
 /**
@@ -23,10 +29,13 @@ export class Poller {
 
   static async start(calls: SocketCalls): Promise<Poller> {
     const thread = await NativeThread.start();
+    let poller: Poller | undefined;
     try {
-      return new Poller(calls, thread);
+      poller = new Poller(calls, thread);
+      await poller.#tryBell();
+      return poller;
     } catch (error) {
-      await thread.stop();
+      await (poller ?? thread).stop();
       throw error;
     }
   }
@@ -73,11 +82,19 @@ export class Poller {
     this.#calls.send(this.#bell.ring, Buffer.of(1));
   };
 
+  /** On Windows the bell is a loopback datagram. If a filter dropped those, every call would hang without a word. */
+  async #tryBell(): Promise<void> {
+    const polling = this.#poll(BELL_MS);
+    this.#ring();
+    if ((await polling).rung) return;
+    throw new Error('a datagram that wincsi sent to itself on 127.0.0.1 did not arrive; allow that in the firewall');
+  }
+
   async #run(): Promise<void> {
     // Waits that are made in this same turn join the first poll.
     await Promise.resolve();
     while (this.#waiters.size > 0) {
-      const ready = await this.#poll().catch(() => this.#recover());
+      const { ready } = await this.#poll(FOREVER).catch(() => this.#recover());
       for (const [socket, readiness] of ready) this.#notify(socket, readiness);
       // What the callbacks set off (a reply, a close) changes the next poll, and needs no bell if it comes first.
       await new Promise(setImmediate);
@@ -85,7 +102,7 @@ export class Poller {
     this.#loop = undefined;
   }
 
-  async #poll(): Promise<[Handle, Readiness][]> {
+  async #poll(timeoutMs: number): Promise<Polled> {
     const { poll, handleBytes, entryBytes, readable, writable } = this.#calls.layout;
     const sockets = [...this.#waiters.keys(), this.#bell.hear];
     const entries = Buffer.alloc(sockets.length * entryBytes);
@@ -99,33 +116,32 @@ export class Poller {
 
     const round = (this.#round = { sockets: new Set(sockets), rung: false, afterwards: [] as (() => void)[] });
     try {
-      const { result, error } = await this.#thread.call(poll, entries, sockets.length, FOREVER);
+      const { result, error } = await this.#thread.call(poll, entries, sockets.length, timeoutMs);
       if (result < 0) throw new Error(`poll failed with error ${error}.`);
     } finally {
       this.#round = undefined;
       for (const resume of round.afterwards) resume();
     }
 
-    return sockets.flatMap((socket, index) => {
+    const polled: Polled = { ready: [], rung: false };
+    sockets.forEach((socket, index) => {
       const events = entries.readUInt16LE(index * entryBytes + handleBytes + 2);
-      if (events === 0) return [];
       if (socket === this.#bell.hear) {
-        this.#calls.receive(socket, Buffer.alloc(64));
-        return [];
+        polled.rung = events !== 0 && this.#calls.receive(socket, Buffer.alloc(64)) !== undefined;
+        return;
       }
       // Any other flag is an error or a hang-up, which both a reader and a writer must hear of.
-      const ready: [Handle, Readiness][] = [];
-      if (events & ~writable) ready.push([socket, 'readable']);
-      if (events & ~readable) ready.push([socket, 'writable']);
-      return ready;
+      if (events & ~writable) polled.ready.push([socket, 'readable']);
+      if (events & ~readable) polled.ready.push([socket, 'writable']);
     });
+    return polled;
   }
 
   /** A signal or a lack of memory can fail a poll. The sockets are none the worse, so it is tried again. */
-  async #recover(): Promise<[]> {
+  async #recover(): Promise<Polled> {
     await sleep(RETRY_MS);
     if (!this.#thread.alive) this.#thread = await NativeThread.start().catch(() => this.#thread);
-    return [];
+    return { ready: [], rung: false };
   }
 
   #notify(socket: Handle, readiness: Readiness): void {

@@ -1,5 +1,6 @@
+import { toNamespacedPath } from 'node:path';
 import { bind } from '../native/koffi.js';
-import { extendedPath } from '../windows/paths.js';
+import * as win from '../windows/bindings.js';
 import { SocketError, type Handle, type SocketCalls } from './calls.js';
 
 const LIBRARY = 'ws2_32.dll';
@@ -18,10 +19,6 @@ const SD_SEND = 1;
 const SOL_SOCKET = 0xffff;
 const SO_ERROR = 0x1007;
 const WSAEWOULDBLOCK = 10035;
-const FILE_SHARE_ALL = 0x7;
-const OPEN_EXISTING = 3;
-const FILE_FLAG_BACKUP_SEMANTICS = 0x02000000;
-const FILE_FLAG_OPEN_REPARSE_POINT = 0x00200000;
 
 const ERRORS: Record<number, [code: string, text: string] | undefined> = {
   10013: ['EACCES', 'permission denied'],
@@ -45,7 +42,6 @@ function failure(error: number): SocketError {
 
 export function winsockCalls(): SocketCalls {
   const ws2 = (prototype: string): ReturnType<typeof bind> => bind({ library: LIBRARY, prototype });
-  const kernel32 = (prototype: string): ReturnType<typeof bind> => bind({ library: 'kernel32.dll', prototype });
   // A SOCKET is declared signed, so that INVALID_SOCKET is -1 like every other failure.
   const startup = ws2('int WSAStartup(uint16_t version, void *data)');
   const lastError = ws2('int WSAGetLastError()');
@@ -63,12 +59,10 @@ export function winsockCalls(): SocketCalls {
   const send = ws2('int send(intptr_t socket, void *bytes, int length, int flags)');
   const shutdown = ws2('int shutdown(intptr_t socket, int how)');
   const closesocket = ws2('int closesocket(intptr_t socket)');
-  const setHandleInformation = kernel32('int SetHandleInformation(intptr_t handle, uint32_t mask, uint32_t flags)');
-  const createFile = kernel32(
-    'intptr_t CreateFileW(str16 path, uint32_t access, uint32_t share, void *security, uint32_t disposition, uint32_t flags, void *model)',
-  );
-  const getFileInformation = kernel32('int GetFileInformationByHandle(intptr_t file, void *information)');
-  const closeHandle = kernel32('int CloseHandle(intptr_t handle)');
+  const setHandleInformation = bind(win.SetHandleInformation);
+  const createFile = bind(win.CreateFile);
+  const getFileInformation = bind(win.GetFileInformationByHandle);
+  const closeHandle = bind(win.CloseHandle);
 
   const startupError = startup(VERSION_2_2, Buffer.alloc(WSADATA_BYTES));
   if (startupError !== 0) throw failure(startupError);
@@ -143,10 +137,18 @@ export function winsockCalls(): SocketCalls {
     },
     // A socket file is a reparse point that Node's lstat cannot open.
     identify(path) {
-      const flags = FILE_FLAG_OPEN_REPARSE_POINT | FILE_FLAG_BACKUP_SEMANTICS;
-      const file = createFile(extendedPath(path), 0, FILE_SHARE_ALL, null, OPEN_EXISTING, flags, null);
-      if (file === -1) return undefined;
-      const information = Buffer.alloc(52);
+      const flags = win.Open.reparsePoint | win.Open.folders;
+      const file = createFile(
+        toNamespacedPath(path),
+        win.Access.none,
+        win.FILE_SHARE_ALL,
+        null,
+        win.OPEN_EXISTING,
+        flags,
+        null,
+      );
+      if (file === win.INVALID) return undefined;
+      const information = Buffer.alloc(win.FILE_INFORMATION_BYTES);
       const known = getFileInformation(file, information) !== 0;
       closeHandle(file);
       // BY_HANDLE_FILE_INFORMATION has the volume's serial number at 28, and the file's index at 44.
