@@ -173,3 +173,14 @@ test.runIf(process.platform === 'linux')('a front that could not be woken refuse
   await expect(deaf.listen(path, echo)).rejects.toThrow(/did not arrive/);
   expect(existsSync(path)).toBe(false);
 });
+
+test.runIf(process.platform === 'linux')('a front whose polls fail goes on serving', async () => {
+  const calls = libcCalls();
+  const front = frontTransport(calls);
+  const listener = await front.listen(path, echo);
+  // This takes the same arguments, and always fails because poll's timeout is no length.
+  calls.layout.poll = { library: 'libc.so.6', prototype: 'int readlink(void *path, size_t bytes, int length)' };
+  await expectEcho(await front.connect(path));
+  await listener.close();
+  await front.stop?.();
+});

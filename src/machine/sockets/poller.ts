@@ -48,7 +48,7 @@ export class Poller {
     process.on('exit', this.#ring);
   }
 
-  /** Calls back once, when the socket is ready or broken. It replaces an earlier wait of the same kind. */
+  /** Calls back once, when the socket may be ready or broken. It replaces an earlier wait of the same kind. */
   when(socket: Handle, readiness: Readiness, callback: () => void): void {
     this.#waiters.set(socket, { ...this.#waiters.get(socket), [readiness]: callback });
     this.#ring();
@@ -137,11 +137,15 @@ export class Poller {
     return polled;
   }
 
-  /** A signal or a lack of memory can fail a poll. The sockets are none the worse, so it is tried again. */
+  /** A poll can fail, for a signal or for lack of memory. After a pause every socket is tried, so service goes on. */
   async #recover(): Promise<Polled> {
     await sleep(RETRY_MS);
     if (!this.#thread.alive) this.#thread = await NativeThread.start().catch(() => this.#thread);
-    return { ready: [], rung: false };
+    const ready = [...this.#waiters.keys()].flatMap((socket): Polled['ready'] => [
+      [socket, 'readable'],
+      [socket, 'writable'],
+    ]);
+    return { ready, rung: false };
   }
 
   #notify(socket: Handle, readiness: Readiness): void {
