@@ -124,8 +124,9 @@ export async function openSimulator(dir: string, options: SimulatorOptions = {})
         signal?.throwIfAborted();
         return observed(['diskpart'], () => runDiskpart(node, script));
       }),
-    readSectors: (path, offset, length) => onDevice('readSectors', (host) => readSectors(host, path, offset, length)),
-    readPage83: (path) => onDevice('readPage83', (host) => readPage83(host, path)),
+    readSectors: (path, offset, length) =>
+      onDevice(`Reading sectors of ${path}`, (host) => readSectors(host, path, offset, length)),
+    readPage83: (path) => onDevice(`Reading the id of ${path}`, (host) => readPage83(host, path)),
     async shell() {
       node.checkAlive();
       return route.shell();
@@ -138,7 +139,7 @@ export async function openSimulator(dir: string, options: SimulatorOptions = {})
       return (await (imds ??= startImds(() => node.scene().host))).url;
     },
     realPath: (path) =>
-      asOperation('realPath', () =>
+      asOperation(`Finding ${path}`, () =>
         folder.toReal(node.store.current(), parsePath(/^[\\/](?![\\/])/.test(path) ? normalizeLocalPath(path) : path)),
       ),
     host: () => structuredClone(node.store.current()),

@@ -15,7 +15,8 @@ function reveal({ parameters = {} }: Command): BoundParameters {
 }
 
 function property({ properties }: CimObject, name: string): Value {
-  return properties[Object.hasOwn(properties, name) ? name : (keyOf(properties, name) ?? '')] ?? null;
+  const value = properties[Object.hasOwn(properties, name) ? name : (keyOf(properties, name) ?? '')] ?? null;
+  return Array.isArray(value) ? [...value] : value;
 }
 
 function passes(object: CimObject, { where = {} }: Command): boolean {

@@ -40,7 +40,7 @@ export class SimulatedSockets implements Sockets {
     try {
       return folder.toReal(host, parsePath(address));
     } catch (error) {
-      throw error instanceof Failure ? error.ofFileOperation('socket') : error;
+      throw error instanceof Failure ? error.ofFileOperation(`Finding ${address}`) : error;
     }
   }
 

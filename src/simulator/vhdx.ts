@@ -26,7 +26,9 @@ export function isDeletedImage(scene: Scene, { file }: DiskState): boolean {
 }
 
 export function forgetDeletedImages(scene: Scene, defer: Defer): void {
-  const deleted = disksOf(scene.host).filter(({ state }) => isDeletedImage(scene, state));
+  // A frozen view lets all the look-ups share one index.
+  const view = { ...scene, host: Object.freeze({ ...scene.host }) };
+  const deleted = disksOf(view.host).filter(({ state }) => isDeletedImage(view, state));
   if (deleted.length === 0) return;
   scene.host.disks = scene.host.disks?.filter((state) => !deleted.some((disk) => disk.state === state));
   for (const { dir } of deleted.flatMap(({ partitions }) => partitions)) {

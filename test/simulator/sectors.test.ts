@@ -8,21 +8,22 @@ import { GUID, ntfsDisk, outcome, start } from './node.js';
 
 test.each<[Content, RegExp]>([
   ['blank', /blank/],
-  ['ntfs', /NTFS/],
-  ['refs', /ReFS/],
+  ['ntfs', /windows.*NTFS/],
+  ['refs', /windows.*ReFS/],
   ['ext4', /ext4/],
   ['xfs', /XFS/],
   ['lvm', /LVM/],
   ['luks', /LUKS/],
   ['bitlocker', /BitLocker/],
-  ['damaged-ntfs', /NTFS/],
+  ['damaged-ntfs', /damaged NTFS/],
   ['data', /unknown/],
   ['data-at-end', /unknown/],
 ])('%s is in the sectors of a bare disk and of a partition, offline too', async (content, name) => {
   const { host } = await start({ disks: [{ content, offline: true }, ntfsDisk({ offline: true }, { content })] });
   const [bare, partitioned] = await host.disk.list();
   const [, partition] = await host.disk.partitions('D');
-  expect(JSON.stringify(await host.disk.examine(bare!))).toMatch(name);
+  // On a bare disk, even Windows' own file systems are foreign.
+  expect(JSON.stringify(await host.disk.examine(bare!))).toMatch(name.source.replace('windows.*', ''));
   expect(JSON.stringify(await host.disk.examine(partitioned!, partition))).toMatch(name);
 });
 

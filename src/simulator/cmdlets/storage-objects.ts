@@ -11,6 +11,7 @@ import {
   volumePath,
 } from '../state/disks.js';
 import type { HostState } from '../state/host-state.js';
+import { perState } from '../state/memo.js';
 import { type Item, item } from './call.js';
 
 const ONLINE = 0xd010;
@@ -117,10 +118,9 @@ export function volumeItem(partition: Partition): Item<Partition> {
 
 const presentPartitions = (host: HostState): Partition[] => presentDisks(host).flatMap(({ partitions }) => partitions);
 
-export const diskItems = (host: HostState): Item<Disk>[] => presentDisks(host).map(diskItem);
-export const partitionItems = (host: HostState): Item<Partition>[] => presentPartitions(host).map(partitionItem);
-export const volumeItems = (host: HostState): Item<Partition>[] =>
-  presentPartitions(host).filter(hasVolume).map(volumeItem);
+export const diskItems = perState((host) => presentDisks(host).map(diskItem));
+export const partitionItems = perState((host) => presentPartitions(host).map(partitionItem));
+export const volumeItems = perState((host) => presentPartitions(host).filter(hasVolume).map(volumeItem));
 
 /** Two disks can show one unique id, as the paths to one LUN do without MPIO. */
 export const DISK_KEYS = ['UniqueId', 'Path'];

@@ -54,7 +54,7 @@ export class SimulatedFiles implements Files {
   constructor(private readonly node: SimulatedNode) {}
 
   inspect(path: string): Promise<Entry> {
-    return this.#operate('inspect', (scene): Entry => {
+    return this.#operate(`Inspecting ${path}`, (scene): Entry => {
       let place;
       try {
         place = locate(scene, path);
@@ -69,18 +69,18 @@ export class SimulatedFiles implements Files {
   }
 
   list(path: string): Promise<string[]> {
-    return this.#operate('list', (scene) => fs.readdirSync(existingFolder(scene, path).real));
+    return this.#operate(`Listing ${path}`, (scene) => fs.readdirSync(existingFolder(scene, path).real));
   }
 
   makeDirectory(path: string): Promise<void> {
-    return this.#operate('makeDirectory', (scene) => {
+    return this.#operate(`Making the folder ${path}`, (scene) => {
       const real = freeName(scene, path);
       this.#change(() => fs.mkdirSync(real));
     });
   }
 
   makeLink(path: string, target: string): Promise<void> {
-    return this.#operate('makeLink', (scene) => {
+    return this.#operate(`Making the link ${path}`, (scene) => {
       const real = freeName(scene, path);
       const destination = parsePath(target);
       // The final separator tells a symlink to a volume from a mount point.
@@ -90,7 +90,7 @@ export class SimulatedFiles implements Files {
   }
 
   remove(path: string): Promise<void> {
-    return this.#operate('remove', (scene) => {
+    return this.#operate(`Removing ${path}`, (scene) => {
       const place = locate(scene, path);
       const { real, stats } = place;
       if (!stats) throw new Failure(Win32.fileNotFound);
@@ -108,7 +108,7 @@ export class SimulatedFiles implements Files {
   }
 
   setPermissions(path: string, permissions: Permissions): Promise<void> {
-    return this.#operate('setPermissions', (scene) => {
+    return this.#operate(`Setting the permissions of ${path}`, (scene) => {
       const place = locate(scene, path, { followLast: permissions === 'containers' });
       const { medium, real, stats } = place;
       if (!stats) throw new Failure(Win32.fileNotFound);
@@ -127,7 +127,7 @@ export class SimulatedFiles implements Files {
   }
 
   space(path: string): Promise<Space> {
-    return this.#operate('space', (scene) => {
+    return this.#operate(`Reading the free space of ${path}`, (scene) => {
       const { medium } = existingFolder(scene, path);
       const [totalBytes = DEFAULT_SIZE, usedBytes = 0] =
         medium.kind === 'share'
@@ -139,7 +139,7 @@ export class SimulatedFiles implements Files {
   }
 
   readFile(path: string): Promise<Buffer> {
-    return this.#operate('readFile', (scene) => {
+    return this.#operate(`Reading ${path}`, (scene) => {
       const place = locate(scene, path, { followLast: true });
       if (!place.stats) throw new Failure(Win32.fileNotFound);
       if (!place.stats.isFile()) throw new Failure(Win32.accessDenied);
@@ -149,7 +149,7 @@ export class SimulatedFiles implements Files {
   }
 
   writeFile(path: string, content: string): Promise<void> {
-    return this.#operate('writeFile', (scene) => {
+    return this.#operate(`Writing ${path}`, (scene) => {
       const place = locate(scene, path);
       if (place.stats && !place.stats.isFile()) throw new Failure(Win32.accessDenied);
       checkRoom(scene.host, place);

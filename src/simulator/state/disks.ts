@@ -1,5 +1,6 @@
 import { GiB, MiB } from '../../util/quantity.js';
 import type { Content, DiskState, HostState, PartitionState } from './host-state.js';
+import { perState } from './memo.js';
 import { sameName, stableGuid, stableHex } from './names.js';
 
 export const RESERVED_BYTES = 16 * MiB;
@@ -43,7 +44,7 @@ export interface Partition {
   content: Content;
 }
 
-export function disksOf(host: HostState): Disk[] {
+export const disksOf = perState((host): Disk[] => {
   const states = host.disks ?? [];
   const taken = new Set(states.map(({ number }) => number));
   let spare = 0;
@@ -51,7 +52,7 @@ export function disksOf(host: HostState): Disk[] {
     while (state.number === undefined && taken.has(spare)) spare += 1;
     return describeDisk(host, state, index, state.number ?? spare++);
   });
-}
+});
 
 function describeDisk(host: HostState, state: DiskState, index: number, number: number): Disk {
   const { iscsi } = state;

@@ -19,7 +19,9 @@ function isAbandoned(file: string, longestMs: number): boolean {
   try {
     const age = Date.now() - statSync(file).mtimeMs;
     const pid = Number(readFileSync(file, 'utf8'));
-    return pid > 0 ? age > longestMs || !isAlive(pid) : age > UNSIGNED_MS;
+    const abandoned = pid > 0 ? age > longestMs || !isAlive(pid) : age > UNSIGNED_MS;
+    // The holder may have let go and ended since the first read, and the lock be another's by now.
+    return abandoned && Number(readFileSync(file, 'utf8')) === pid;
   } catch (error) {
     if (errnoOf(error) === 'ENOENT') return false;
     throw error;

@@ -88,7 +88,7 @@ export class Store {
 
   #adopt(bytes: Buffer<ArrayBuffer>, host: HostState, foreign: boolean): HostState {
     this.#trustedStamp = undefined;
-    this.follow(host, foreign);
+    this.follow(Object.freeze(host), foreign);
     this.#bytes = bytes;
     this.#host = host;
     return host;
