@@ -68,6 +68,8 @@ export class Mappings {
   /** Maps a user's share again if it is dead. `fresh` is the volume's credential as just looked up, if that could be done. */
   restore(user: ShareUser & Pick<Applicant, 'options'>, fresh: ShareCredential | undefined): Promise<void> {
     return this.#locked(user.remotePath, async (server) => {
+      const mappings = await this.#parts.mapper.list(server);
+      if ((await this.#working(user.remotePath, mappings)) !== undefined) return;
       const credential = fresh ?? user.credential ?? this.#proven.get(server);
       if (!credential) {
         throw new Refusal(
@@ -75,36 +77,37 @@ export class Mappings {
           `wincsi has no password with which to map ${user.remotePath} again: it keeps none over a restart, and could not read the Secret. Let it read PersistentVolumes and Secrets, or restart the volume's pods.`,
         );
       }
-      const applicant = { ...user, credential };
-      const mappings = await this.#parts.mapper.list(server);
-      if ((await this.#working(user.remotePath, mappings)) === undefined) await this.#remap(applicant, mappings, true);
+      await this.#remap({ ...user, credential }, mappings, true);
       this.users.add({ ...user, credential: fresh ?? user.credential });
     });
   }
 
-  /** Whether a repair with this credential could ask the server anything new. */
-  hasUntriedPassword(user: ShareUser, fresh: ShareCredential | undefined): boolean {
-    const server = serverOf(user.remotePath);
-    const known = [fresh, this.#proven.get(server), ...this.users.onServer(server).map(({ credential }) => credential)];
-    return known.some((credential) => credential && !this.#parts.passwords.rejection(server, credential, true));
-  }
-
   /**
-   * Ends a link's use of a share, and unmaps what nobody else uses. Call it while the link is still there: after a
-   * crash the link then says what is left to do.
+   * Ends a link's use of a share, and unmaps what nobody else uses. The last link goes only after its mapping, so that
+   * after a crash it still says what is left to do.
    */
-  async release(link: string, remotePath: string): Promise<void> {
+  async release(link: string, remotePath: string, unlink: () => Promise<void>): Promise<void> {
     const { mapper } = this.#parts;
-    const user = this.users.get(link);
-    this.users.remove(link);
-    const seen = mapper.lastSeen(serverOf(remotePath)).filter((mapping) => isWithin(mapping, remotePath));
-    if (seen.length > 0 && seen.every((mapping) => this.users.uses(mapping))) return;
-    try {
-      await this.#locked(remotePath, (server) => this.#unmapUnused(server, remotePath, user !== undefined));
-    } catch (error) {
-      if (user) this.users.add(user);
-      throw error;
+    const wasUser = this.users.get(link) !== undefined;
+    const othersRemain = (): boolean => {
+      const seen = mapper.lastSeen(serverOf(remotePath)).filter((mapping) => isWithin(mapping, remotePath));
+      return seen.length > 0 && seen.every((mapping) => this.users.uses(mapping, link));
+    };
+    if (othersRemain()) {
+      await unlink();
+      this.users.remove(link);
+      if (othersRemain()) return;
     }
+    await this.#locked(remotePath, async (server) => {
+      const covering = (await mapper.list(server)).filter((mapping) => isWithin(mapping.remotePath, remotePath));
+      for (const { remotePath: mapping } of covering) {
+        if ((mapper.recordOf(mapping)?.ours ?? wasUser) && !(await this.isUsed(mapping, link)))
+          await mapper.unmap(mapping);
+      }
+      await unlink();
+      this.users.remove(link);
+      await this.#forgetUnused(remotePath);
+    });
   }
 
   /** Removes a mapping that no volume of any driver uses, whoever made it. */
@@ -114,10 +117,9 @@ export class Mappings {
     });
   }
 
-  async isUsed(mapping: string): Promise<boolean> {
-    return (
-      this.users.uses(mapping) || (await this.#parts.foreignUsers()).some((user) => isWithin(mapping, user.remotePath))
-    );
+  async isUsed(mapping: string, exceptLink?: string): Promise<boolean> {
+    if (this.users.uses(mapping, exceptLink)) return true;
+    return (await this.#parts.foreignUsers()).some((user) => isWithin(mapping, user.remotePath));
   }
 
   #locked<T>(remotePath: string, work: (server: string) => Promise<T>): Promise<T> {
@@ -179,20 +181,11 @@ export class Mappings {
     return record;
   }
 
-  async #unmapUnused(server: string, remotePath: string, wasUser: boolean): Promise<void> {
+  async #forgetUnused(remotePath: string): Promise<void> {
     const { mapper } = this.#parts;
-    const covers = (mapping: string): boolean => isWithin(mapping, remotePath);
-    const present = (await mapper.list(server)).map((mapping) => mapping.remotePath).filter(covers);
-    for (const mapping of present) {
-      if (await this.isUsed(mapping)) continue;
-      if (mapper.recordOf(mapping)?.ours ?? wasUser) await mapper.unmap(mapping);
-    }
     for (const mapping of pathsAbove(remotePath)) {
-      const record = mapper.recordOf(mapping);
-      const isGone = !mapper.lastSeen(server).some((seen) => pathKey(seen) === pathKey(mapping));
-      if (record && !this.users.uses(mapping) && (isGone || !(await this.isUsed(mapping))))
-        await mapper.records.delete(pathKey(mapping));
+      if (mapper.recordOf(mapping) && !(await this.isUsed(mapping))) await mapper.records.delete(pathKey(mapping));
     }
-    if (!this.users.usesServer(server)) this.#proven.delete(server);
+    if (!this.users.usesServer(serverOf(remotePath))) this.#proven.delete(serverOf(remotePath));
   }
 }

@@ -42,8 +42,9 @@ export class ShareUsers {
   }
 
   /** Whether any link leads to this mapping or below it. */
-  uses(mapping: string): boolean {
-    for (const user of this.#onShare(mapping)) if (isWithin(mapping, user.remotePath)) return true;
+  uses(mapping: string, exceptLink = ''): boolean {
+    const except = this.get(exceptLink);
+    for (const user of this.#onShare(mapping)) if (user !== except && isWithin(mapping, user.remotePath)) return true;
     return false;
   }
 

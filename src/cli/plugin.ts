@@ -1,0 +1,46 @@
+import { type CallObserver, type DriverState, serveDriver } from '../csi/index.js';
+import { type VolumeCount, VolumeNode } from '../node/index.js';
+import type { Context } from './context.js';
+import { createDriver } from './drivers.js';
+
+export interface PluginHooks {
+  onCall?: CallObserver | undefined;
+  onRepair?: ((driver: string, succeeded: boolean) => void) | undefined;
+  /** For a plugin that runs beside the node's real one. */
+  pipeName?: ((driverName: string) => string) | undefined;
+}
+
+export interface Plugin {
+  states(): (DriverState & { driver: string })[];
+  counts(): VolumeCount[];
+  /** Removes the sockets. Volumes stay as they are, and the machine stays open. */
+  close(): Promise<void>;
+}
+
+/** Serves and registers the drivers in the settings. Trouble is logged and retried, and shown by `states`. */
+export function startPlugin(context: Context, { onCall, onRepair, pipeName }: PluginHooks = {}): Plugin {
+  const { machine, host, kubernetes, nodeName, settings, log } = context;
+  const drivers = settings.drivers.map((kind) => createDriver(kind, context));
+  const node = new VolumeNode({ machine, host, kubernetes, drivers, nodeName, settings, log, onRepair });
+  const servers = node.services.map((service) => {
+    const server = serveDriver({
+      service,
+      machine,
+      nodeName,
+      log,
+      onCall,
+      kubeletDir: settings.kubeletDir,
+      pipeName: pipeName?.(service.name),
+      ready: (): boolean => server.state().listening,
+    });
+    return { driver: service.name, server };
+  });
+  return {
+    states: () => servers.map(({ driver, server }) => ({ driver, ...server.state() })),
+    counts: () => node.counts(),
+    async close() {
+      node.close();
+      await Promise.all(servers.map(({ server }) => server.close()));
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import { pino } from 'pino';
+import { messageOf } from '../util/errors.js';
+import { packageVersion } from '../util/package.js';
+import { createContext, openMachine } from './context.js';
+import { startPlugin } from './plugin.js';
+import type { Settings } from './settings/index.js';
+
+/** Runs until the process is ended. Windows gives no signal for that, so nothing depends on a clean stop. */
+export async function serve(settings: Settings): Promise<void> {
+  const log = pino(
+    {
+      level: settings.logLevel,
+      base: null,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    pino.destination({ sync: true }),
+  );
+  const context = createContext(settings, await openMachine(settings), process.env, log);
+  const { nodeName: node, kubernetes, machine } = context;
+  log.info(
+    {
+      version: packageVersion(),
+      node,
+      drivers: settings.drivers,
+      simulated: settings.simulate !== undefined,
+      api: kubernetes !== undefined,
+    },
+    'Starting',
+  );
+  const plugin = startPlugin(context);
+  process.on('unhandledRejection', (error) => log.error({}, `Unexpected failure: ${messageOf(error)}`));
+  await new Promise((resolve) => {
+    // Nothing else keeps the process alive while a rival holds every socket.
+    const alive = setInterval(() => undefined, 2 ** 30);
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(clearInterval(alive)));
+  });
+  await plugin.close();
+  await machine.close();
+}

@@ -1,0 +1,105 @@
+import type { Disk } from '../host/disk/model.js';
+import type { Host } from '../host/index.js';
+import type { DiskFinder } from '../storage/disks/finder.js';
+import { type LunAddress, lunName, lunOfDisk, lunSearch } from '../storage/iscsi/luns.js';
+import type { IscsiSessions } from '../storage/iscsi/sessions.js';
+import type { LunClaims } from '../storage/lun-claims.js';
+import { isScratchPath, type ScratchFiles } from '../storage/scratch-files.js';
+import type { Device, IscsiDevice } from '../storage/sources.js';
+import { Refusal } from '../util/errors.js';
+import { formatBytes } from '../util/quantity.js';
+import { samePath } from '../util/windows-path.js';
+import type { Volume } from './volume-records.js';
+import type { Volumes } from './volumes.js';
+
+export function deviceName(device: Device): string {
+  if (device.via === 'platform') return device.name;
+  return device.via === 'iscsi' ? lunName(device) : `the ${formatBytes(device.sizeBytes)} scratch disk`;
+}
+
+export interface DevicesParts {
+  host: Host;
+  finder: DiskFinder;
+  sessions: IscsiSessions;
+  claims: LunClaims;
+  scratch: ScratchFiles;
+  volumes: Volumes;
+  diskWaitMs: number;
+}
+
+/** Makes a volume's disk appear on the node, and go again. The volume's record is written first, and counts as its use. */
+export class Devices {
+  constructor(private readonly parts: DevicesParts) {}
+
+  /** A repair does not wait, makes no new disk, and takes no claim that the node has lost. */
+  async attach(volume: Volume, device: Device, repairing: boolean): Promise<Disk> {
+    const { host, finder, sessions, scratch, diskWaitMs } = this.parts;
+    const waitMs = repairing ? 0 : diskWaitMs;
+    switch (device.via) {
+      case 'platform': {
+        const look = async () => {
+          const all = await host.disk.list();
+          return { all, matches: await device.match(all), others: () => device.describeOthers(all) };
+        };
+        return finder.find({ name: device.name, look }, waitMs);
+      }
+      case 'iscsi':
+        await this.claim(volume, device, repairing);
+        await sessions.connect(device);
+        return finder.find(lunSearch(host, device), waitMs);
+      case 'vhdx':
+        if (!repairing) await scratch.create(volume.path);
+        return scratch.attach(volume.path);
+    }
+  }
+
+  async claim(volume: Volume, device: IscsiDevice, repairing: boolean): Promise<void> {
+    const { claims } = this.parts;
+    const rival = this.#othersOn(volume, device).find(
+      ({ state, disk }) => state === 'mounted' && disk?.iscsi?.lun === device.lun,
+    );
+    if (rival)
+      throw new Refusal(
+        'precondition',
+        `Refusing ${lunName(device)}: it is already staged on this node, for the volume ${rival.volumeId}. Two volumes must not name one LUN.`,
+      );
+    if (volume.disk?.readOnly) return;
+    if (!repairing) await claims.claim(device.iqn, device.lun);
+    else if (!(await claims.holds(device.iqn, device.lun))) {
+      throw new Refusal(
+        'precondition',
+        `This node no longer holds the claim on ${lunName(device)}, and another may be writing to it. Delete the volume's pods on this node.`,
+      );
+    }
+  }
+
+  /** Whether a disk that is mounted already is the one that a request means. */
+  async means(device: Device, disk: Disk): Promise<boolean> {
+    if (device.via === 'vhdx') return true;
+    if (device.via === 'platform') return (await device.match([disk])).length > 0;
+    const address = await lunOfDisk(this.parts.host, disk);
+    return address?.iqn === device.iqn && address.lun === device.lun;
+  }
+
+  /** Only once the disk is offline. */
+  async detach(volume: Volume): Promise<void> {
+    const { sessions, claims, scratch } = this.parts;
+    const iscsi = volume.disk?.iscsi;
+    if (isScratchPath(volume.path)) await scratch.remove(volume.path);
+    if (!iscsi) return;
+    try {
+      await sessions.release(iscsi.iqn, () => this.#othersOn(volume, iscsi).some(({ state }) => state !== 'releasing'));
+    } finally {
+      // A session that lingers writes nothing, so it must not keep the LUN from another node.
+      const sharers = this.#othersOn(volume, iscsi).filter(
+        ({ disk }) => disk?.iscsi?.lun === iscsi.lun && !disk.readOnly,
+      );
+      const stillNeeded = sharers.some(({ state, disk }) => state !== 'releasing' || disk?.diskId !== undefined);
+      if (!volume.disk?.readOnly && !stillNeeded) await claims.release(iscsi.iqn, iscsi.lun);
+    }
+  }
+
+  #othersOn({ path }: Volume, { iqn }: LunAddress): Volume[] {
+    return this.parts.volumes.all().filter((other) => other.disk?.iscsi?.iqn === iqn && !samePath(other.path, path));
+  }
+}

@@ -1,0 +1,27 @@
+import type { ShareUser } from '../storage/smb/users.js';
+import { isUncPath } from '../util/windows-path.js';
+import { type KubeletFolder, podUidOf } from './kubelet-folder.js';
+import type { Volumes } from './volumes.js';
+
+/**
+ * The links to shares that are not our volumes, as they are now: those of drivers that run beside wincsi.
+ * Our own drivers' folders are left out, so that the cost does not grow with our volumes.
+ */
+export async function foreignShareUsers(
+  kubelet: KubeletFolder,
+  volumes: Volumes,
+  ourDrivers: ReadonlySet<string>,
+  knownPodLinks: Iterable<string>,
+): Promise<ShareUser[]> {
+  const isForeign = (driver: string): boolean => !ourDrivers.has(driver);
+  const ourPods = (await kubelet.offeredDrivers()).some(isForeign) ? new Set() : volumes.podUids();
+  const paths = [
+    ...knownPodLinks,
+    ...(await kubelet.stagingPaths(isForeign)),
+    ...(await kubelet.targetPaths((uid) => !ourPods.has(uid))),
+  ];
+  const links = await kubelet.linksAmong(paths.filter((path) => !volumes.recorded(path) && !volumes.publication(path)));
+  return links.flatMap(({ path, entry: { target = '' } }) =>
+    isUncPath(target) ? [{ link: path, remotePath: target, inline: podUidOf(path) !== undefined }] : [],
+  );
+}

@@ -1,0 +1,89 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { FilesystemApi, isLink } from '../host/filesystem/index.js';
+import { hasCode, Win32 } from '../machine/errors.js';
+import type { Entry, Files } from '../machine/machine.js';
+import { joinPath, parentOf } from '../util/windows-path.js';
+
+const volumeData = z.object({
+  driverName: z.string(),
+  volumeHandle: z.string(),
+  volumeLifecycleMode: z.string().optional(),
+});
+
+export interface FoundLink {
+  path: string;
+  entry: Entry;
+}
+
+/** What kubelet keeps beside a staging or target path. */
+export interface VolumeData {
+  driver: string;
+  volumeId: string;
+  inline: boolean;
+}
+
+/** Reads kubelet's folder: where volumes are, of any driver. It follows no link, so no server can hold it up. */
+export class KubeletFolder {
+  readonly #filesystem: FilesystemApi;
+
+  constructor(
+    private readonly files: Files,
+    readonly root: string,
+  ) {
+    this.#filesystem = new FilesystemApi(files);
+  }
+
+  /** Old kubelets put every driver's volumes under `pv`, which is listed like a driver. */
+  async stagingPaths(includeDriver: (name: string) => boolean = () => true): Promise<string[]> {
+    const drivers = await this.#children(joinPath(this.root, 'plugins', 'kubernetes.io', 'csi'), includeDriver);
+    const folders = await Promise.all(drivers.map((folder) => this.#children(folder)));
+    return folders.flat().map((folder) => `${folder}\\globalmount`);
+  }
+
+  async targetPaths(includePod: (uid: string) => boolean = () => true): Promise<string[]> {
+    const pods = await this.#children(joinPath(this.root, 'pods'), includePod);
+    const folders = await pLimit(8).map(pods, (pod) => this.#children(`${pod}\\volumes\\kubernetes.io~csi`));
+    return folders.flat().map((folder) => `${folder}\\mount`);
+  }
+
+  async linksAmong(paths: string[]): Promise<FoundLink[]> {
+    const found = await pLimit(8).map(paths, async (path) => ({ path, entry: await this.#filesystem.inspect(path) }));
+    return found.filter(({ entry }) => isLink(entry));
+  }
+
+  /** The names of the drivers that have a socket for kubelet to register. */
+  async offeredDrivers(): Promise<string[]> {
+    const names = await this.#filesystem.list(joinPath(this.root, 'plugins_registry'));
+    return names.map((name) => name.replace(/(-reg)?\.sock$/, ''));
+  }
+
+  /** Undefined if it is missing or damaged. */
+  async volumeData(path: string): Promise<VolumeData | undefined> {
+    try {
+      const text = (await this.files.readFile(joinPath(parentOf(path), 'vol_data.json'))).toString();
+      const { driverName, volumeHandle, volumeLifecycleMode } = volumeData.parse(JSON.parse(text));
+      return { driver: driverName, volumeId: volumeHandle, inline: volumeLifecycleMode === 'Ephemeral' };
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #children(folder: string, include: (name: string) => boolean = () => true): Promise<string[]> {
+    try {
+      return (await this.#filesystem.list(folder)).filter(include).map((name) => `${folder}\\${name}`);
+    } catch (error) {
+      if (hasCode(error, Win32.notADirectory)) return [];
+      throw error;
+    }
+  }
+}
+
+export function podUidOf(targetPath: string): string | undefined {
+  return /\\pods\\([^\\]+)\\volumes\\/i.exec(targetPath)?.[1];
+}
+
+/** The name of the PV, or of an inline volume in its pod. kubelet writes `/` as `~`. */
+export function volumeNameOf(targetPath: string): string | undefined {
+  return /\\kubernetes\.io~csi\\([^\\]+)\\mount$/i.exec(targetPath)?.[1];
+}

@@ -1,0 +1,131 @@
+import { isLink } from '../host/filesystem/index.js';
+import type { Entry } from '../machine/machine.js';
+import type { RecordFolder, RecordTable } from '../storage/records.js';
+import { isScratchPath } from '../storage/scratch-files.js';
+import type { ShareUsers } from '../storage/smb/users.js';
+import { isUncPath, isVolumePath, isWithin, pathKey, samePath } from '../util/windows-path.js';
+import { type KubeletFolder, podUidOf, type VolumeData } from './kubelet-folder.js';
+import { type Publication, publicationRecord, type Volume, volumeRecord } from './volume-records.js';
+
+/** The volumes on this node and the pods that use them. The host is the truth: records only add to what it shows. */
+export class Volumes {
+  readonly #volumes: RecordTable<Volume>;
+  readonly #publications: RecordTable<Publication>;
+  readonly #publicationsByVolume = new Map<string, Set<string>>();
+
+  constructor(
+    records: RecordFolder,
+    private readonly kubelet: KubeletFolder,
+    private readonly shareUsers: ShareUsers,
+  ) {
+    const isOurPlace = ({ path }: { path: string }): boolean => isWithin(kubelet.root, path) || isScratchPath(path);
+    this.#volumes = records.table('volume', volumeRecord.refine(isOurPlace), ({ path }) => pathKey(path));
+    this.#publications = records.table('pod', publicationRecord.refine(isOurPlace), ({ path }) => pathKey(path));
+    for (const publication of this.#publications.all()) this.#index(publication);
+    for (const volume of this.all()) if (volume.state === 'mounted') this.#countAsUser(volume);
+  }
+
+  all(): Volume[] {
+    return this.#volumes.all();
+  }
+
+  recorded(path: string): Volume | undefined {
+    return this.#volumes.get(pathKey(path));
+  }
+
+  /**
+   * The volume at a path, given what is there now. A link to a share or a disk that has no record, such as upstream's,
+   * is adopted: as kubelet's file beside it describes it, else as `presumed` does.
+   */
+  async at(path: string, entry: Entry, presumed?: VolumeData): Promise<Volume | undefined> {
+    const recorded = this.recorded(path);
+    const target = isLink(entry) ? (entry.target ?? '') : '';
+    if (!isUncPath(target) && !isVolumePath(target)) return recorded;
+    const agrees = isUncPath(target)
+      ? samePath(recorded?.share?.remotePath ?? '', target)
+      : recorded?.disk !== undefined;
+    if (recorded && agrees) {
+      this.#countAsUser(recorded);
+      return recorded;
+    }
+    const data = (isScratchPath(path) ? undefined : await this.kubelet.volumeData(path)) ?? presumed;
+    if (!data) return undefined;
+    const source = isUncPath(target) ? { share: { remotePath: target } } : { disk: { volumeId: target } };
+    const adopted: Volume = { path, ...data, state: 'mounted', ...source };
+    this.#volumes.hold(adopted);
+    this.#countAsUser(adopted);
+    return adopted;
+  }
+
+  async put(volume: Volume): Promise<Volume> {
+    await this.#volumes.put(volume);
+    return volume;
+  }
+
+  /** For steps that must work on a full disk too. */
+  async tryPut(volume: Volume): Promise<Volume> {
+    await this.#volumes.tryPut(volume);
+    return volume;
+  }
+
+  forget(path: string): Promise<void> {
+    return this.#volumes.delete(pathKey(path));
+  }
+
+  publication(targetPath: string): Publication | undefined {
+    return this.#publications.get(pathKey(targetPath));
+  }
+
+  publications(): Publication[] {
+    return this.#publications.all();
+  }
+
+  publicationsOf(volumePath: string): Publication[] {
+    return [...(this.#publicationsByVolume.get(pathKey(volumePath)) ?? [])].flatMap(
+      (key) => this.#publications.get(key) ?? [],
+    );
+  }
+
+  podUids(): Set<string | undefined> {
+    return new Set(this.publications().map(({ path }) => podUidOf(path)));
+  }
+
+  /** In memory only, for a link that was found with no record. */
+  adoptPublication(publication: Publication): void {
+    this.#reindex(publication);
+    this.#publications.hold(publication);
+  }
+
+  putPublication(publication: Publication): Promise<void> {
+    this.#reindex(publication);
+    return this.#publications.put(publication);
+  }
+
+  async forgetPublication(targetPath: string): Promise<void> {
+    const known = this.publication(targetPath);
+    await this.#publications.delete(pathKey(targetPath));
+    if (known) this.#unindex(known);
+  }
+
+  #countAsUser({ path, share, inline }: Volume): void {
+    if (!share || samePath(this.shareUsers.get(path)?.remotePath ?? '', share.remotePath)) return;
+    this.shareUsers.add({ link: path, remotePath: share.remotePath, inline, options: share.options });
+  }
+
+  #reindex(publication: Publication): void {
+    const known = this.publication(publication.path);
+    if (known) this.#unindex(known);
+    this.#index(publication);
+  }
+
+  #index({ path, volumePath }: Publication): void {
+    const key = pathKey(volumePath);
+    this.#publicationsByVolume.set(key, (this.#publicationsByVolume.get(key) ?? new Set<string>()).add(pathKey(path)));
+  }
+
+  #unindex({ path, volumePath }: Publication): void {
+    const paths = this.#publicationsByVolume.get(pathKey(volumePath));
+    paths?.delete(pathKey(path));
+    if (paths?.size === 0) this.#publicationsByVolume.delete(pathKey(volumePath));
+  }
+}

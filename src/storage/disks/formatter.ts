@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import type { Host } from '../../host/index.js';
+import type { Volume } from '../../host/volume/index.js';
+import { pathKey } from '../../util/windows-path.js';
+import type { RecordFolder, RecordTable } from '../records.js';
+import type { DiskOptions } from '../sources.js';
+
+const formatRecord = z.object({ volumeId: z.string() });
+
+/**
+ * A format has two steps, the file system and its permissions, and a record between them. The record allows only the
+ * second step: it is never leave to format again, since another node may have used the disk meanwhile.
+ */
+export class Formatter {
+  readonly #underWay: RecordTable<z.infer<typeof formatRecord>>;
+
+  constructor(
+    private readonly host: Host,
+    records: RecordFolder,
+  ) {
+    this.#underWay = records.table('format', formatRecord, ({ volumeId }) => pathKey(volumeId));
+  }
+
+  /** The caller has just proven the volume blank. */
+  async format({ id }: Volume, { fileSystem, label, allocationUnitSize }: DiskOptions): Promise<void> {
+    await this.#underWay.put({ volumeId: id });
+    await this.host.volume.format(id, { fileSystem, label, allocationUnitSize });
+    await this.#grant(id);
+  }
+
+  get anyUnderWay(): boolean {
+    return this.#underWay.all().length > 0;
+  }
+
+  /** Finishes a format of ours that was cut short. The permissions of any other volume are never touched. */
+  async finish(volumeId: string): Promise<void> {
+    if (!this.#underWay.get(pathKey(volumeId))) return;
+    if ((await this.host.volume.get(volumeId))?.fileSystem) await this.#grant(volumeId);
+    else await this.#underWay.delete(pathKey(volumeId));
+  }
+
+  async #grant(volumeId: string): Promise<void> {
+    await this.host.volume.allowContainerWrites(volumeId);
+    await this.#underWay.delete(pathKey(volumeId));
+  }
+}

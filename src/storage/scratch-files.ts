@@ -1,0 +1,126 @@
+import pLimit from 'p-limit';
+import { BusType, type Disk } from '../host/disk/model.js';
+import type { Host } from '../host/index.js';
+import type { Machine } from '../machine/machine.js';
+import { digest } from '../util/digest.js';
+import { Refusal } from '../util/errors.js';
+import { formatBytes, MiB } from '../util/quantity.js';
+import { joinPath, nameOf, parentOf, pathKey } from '../util/windows-path.js';
+import { prepareOwnFolder } from './own-folder.js';
+
+/** The name says whose a file is and how large, so that the sweep and the caps need no record and no PowerShell. */
+const NAME = /^wincsi-([0-9a-f]{8})-([0-9a-f]{24})-(\d+)m$/;
+
+export interface ScratchOptions {
+  kubeletDir: string;
+  dir: string;
+  maxSize: number;
+  /** Half of the drive, if none is given. */
+  maxTotal: number | undefined;
+}
+
+export function isScratchPath(path: string): boolean {
+  return NAME.test(nameOf(path));
+}
+
+export function scratchSize(mountPath: string): number {
+  return Number(NAME.exec(nameOf(mountPath))?.[3]) * MiB;
+}
+
+export function scratchFile(mountPath: string): string {
+  return `${mountPath}.vhdx`;
+}
+
+/** The VHDX files of scratch disks. Each goes by its mount point, a folder of the same name beside it. */
+export class ScratchFiles {
+  /** Another kubelet folder's files are never counted or swept. */
+  readonly #scope: string;
+  readonly #creating = pLimit(1);
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly host: Host,
+    private readonly options: ScratchOptions,
+  ) {
+    this.#scope = digest(pathKey(options.kubeletDir), 8);
+  }
+
+  mountPathFor(targetPath: string, sizeBytes: number): string {
+    return joinPath(this.options.dir, `wincsi-${this.#scope}-${this.ownerOf(targetPath)}-${sizeBytes / MiB}m`);
+  }
+
+  /** A pod's volume, by its target path, as the files' names spell it. */
+  ownerOf(targetPath: string): string {
+    return digest(pathKey(targetPath), 24);
+  }
+
+  /** Each of our disks that has a file or a mount point. */
+  async list(): Promise<{ mountPath: string; owner: string; hasFile: boolean }[]> {
+    if ((await this.host.filesystem.inspect(this.options.dir)).kind !== 'directory') return [];
+    const names = new Set(await this.host.filesystem.list(this.options.dir));
+    return [...new Set([...names].map((name) => name.replace(/\.vhdx$/, '')))].flatMap((name) => {
+      const [, scope, owner = ''] = NAME.exec(name) ?? [];
+      return scope === this.#scope
+        ? [{ mountPath: joinPath(this.options.dir, name), owner, hasFile: names.has(scratchFile(name)) }]
+        : [];
+    });
+  }
+
+  /** Makes the file if it is missing, within the caps. */
+  async create(mountPath: string): Promise<void> {
+    if (await this.host.filesystem.exists(scratchFile(mountPath))) return;
+    const size = scratchSize(mountPath);
+    if (size > this.options.maxSize) {
+      throw new Refusal(
+        'exhausted',
+        `The size ${formatBytes(size)} is over this node's limit for one scratch disk, ${formatBytes(this.options.maxSize)} (vhdx-max-size).`,
+      );
+    }
+    await this.#creating(async () => {
+      await prepareOwnFolder(this.machine, parentOf(mountPath));
+      await this.#checkTotal(size, parentOf(mountPath));
+      await this.host.vhd.create(scratchFile(mountPath), size);
+    });
+  }
+
+  async attach(mountPath: string): Promise<Disk> {
+    const file = scratchFile(mountPath);
+    const before = await this.host.vhd.query(file);
+    if (!before)
+      throw new Refusal('not-found', `The scratch disk's file, ${file}, is gone. Delete the pod to get a new disk.`);
+    if (!before.attached) await this.host.vhd.attach(file);
+    const number = (await this.host.vhd.query(file))?.diskNumber;
+    const disk = (await this.host.disk.list()).find(
+      (each) => each.number === number && each.busType === BusType.fileBacked,
+    );
+    // Asked again, because the number could have passed to another pod's disk in between.
+    if (!disk || (await this.host.vhd.query(file))?.diskNumber !== number) {
+      throw new Refusal('unavailable', `${file} is attached, but Windows does not show its disk yet.`);
+    }
+    return disk;
+  }
+
+  async remove(mountPath: string): Promise<void> {
+    const file = scratchFile(mountPath);
+    if ((await this.host.filesystem.inspect(file)).kind === 'file') {
+      // A file that a crash cut short cannot be queried. Were it attached, Windows would refuse to delete it.
+      const image = await this.host.vhd.query(file).catch(() => undefined);
+      if (image?.attached) await this.host.vhd.detach(file);
+      await this.host.filesystem.remove(file);
+    }
+    await this.host.filesystem.remove(mountPath);
+  }
+
+  async #checkTotal(size: number, folder: string): Promise<void> {
+    const cap = this.options.maxTotal ?? (await this.host.filesystem.space(folder)).totalBytes / 2;
+    const taken = (await this.list())
+      .filter(({ hasFile }) => hasFile)
+      .reduce((sum, { mountPath }) => sum + scratchSize(mountPath), 0);
+    if (taken + size > cap) {
+      throw new Refusal(
+        'exhausted',
+        `Cannot make a scratch disk of ${formatBytes(size)}: this node's add up to ${formatBytes(taken)} already, and the limit is ${formatBytes(cap)} (vhdx-max-total).`,
+      );
+    }
+  }
+}
