@@ -1,6 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
-import { openSimulator } from '../../src/simulator/index.js';
+import { createContext } from '../../src/cli/context.js';
+import { loadSettings } from '../../src/cli/settings/index.js';
+import { openSimulator, type SimulatedMachine } from '../../src/simulator/index.js';
+import { recordedLog } from '../support/recorded-log.js';
 
 /** Long enough for a loaded machine. */
 export const PATIENTLY = { timeout: 30_000, interval: 20 };
@@ -15,4 +18,12 @@ export async function sampleNode() {
     rmSync(dir, { recursive: true, force: true });
   });
   return { dir, machine };
+}
+
+/** What `serve` would work with on a node, with these flags. */
+export async function contextOf(machine: SimulatedMachine, flags: Record<string, unknown> = {}) {
+  const recorded = recordedLog();
+  const settings = await loadSettings({ 'node-name': 'win-1', 'repair-interval': '0', ...flags }, {});
+  const context = createContext(settings, { machine, imdsUrl: () => machine.imdsUrl() }, {}, recorded.log);
+  return { context, ...recorded };
 }
