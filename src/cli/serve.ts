@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { pino } from 'pino';
 import { messageOf } from '../util/errors.js';
 import { packageVersion } from '../util/package.js';
@@ -30,11 +31,10 @@ export async function serve(settings: Settings): Promise<void> {
   );
   const plugin = startPlugin(context);
   process.on('unhandledRejection', (error) => log.error({}, `Unexpected failure: ${messageOf(error)}`));
-  await new Promise((resolve) => {
-    // Nothing else keeps the process alive while a rival holds every socket.
-    const alive = setInterval(() => undefined, 2 ** 30);
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve(clearInterval(alive)));
-  });
+  // Nothing else keeps the process alive while a rival holds every socket.
+  const alive = setInterval(() => undefined, 2 ** 30);
+  await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  clearInterval(alive);
   await plugin.close();
   await machine.close();
 }

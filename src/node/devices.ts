@@ -1,6 +1,6 @@
 import type { Disk } from '../host/disk/model.js';
 import type { Host } from '../host/index.js';
-import type { DiskFinder } from '../storage/disks/finder.js';
+import type { DiskFinder, Search } from '../storage/disks/finder.js';
 import { type LunAddress, lunName, lunOfDisk, lunSearch } from '../storage/iscsi/luns.js';
 import type { IscsiSessions } from '../storage/iscsi/sessions.js';
 import type { LunClaims } from '../storage/lun-claims.js';
@@ -37,7 +37,7 @@ export class Devices {
     const waitMs = repairing ? 0 : diskWaitMs;
     switch (device.via) {
       case 'platform': {
-        const look = async () => {
+        const look: Search['look'] = async () => {
           const all = await host.disk.list();
           return { all, matches: await device.match(all), others: () => device.describeOthers(all) };
         };
