@@ -211,6 +211,12 @@ describe('the config file', () => {
     expect(await refusal(loadFile(text))).toMatch(says);
   });
 
+  test('may have no-break spaces, comment lines in JSON, and whole numbers with a point', async () => {
+    for (const text of ['powershell-workers:\u00A03', '// ours\n{\n  // fewer\n  "powershellWorkers": 3.0\n}']) {
+      expect((await loadFile(text)).powershellWorkers).toBe(3);
+    }
+  });
+
   test('that is missing, or a folder, is named', async () => {
     expect(await refusal(load(['--config', join(folder, 'absent')]))).toMatch(/absent: there is no such file/);
     expect(await refusal(load(['--config', folder]))).toContain(folder);

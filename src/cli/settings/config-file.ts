@@ -24,7 +24,11 @@ export async function readConfigFile(path: string): Promise<[string, unknown][]>
   });
   const { default: yaml } = await import('yaml');
   const lineCounter = new yaml.LineCounter();
-  const text = decode(bytes).replace(/\r\n?/g, '\n');
+  const text = decode(bytes)
+    .replace(/\r\n?/g, '\n')
+    // Text pasted from a web page has no-break spaces, and JSON written by hand has comment lines.
+    .replaceAll('\u00A0', ' ')
+    .replace(/^[ \t]*\/\/ .*$/gm, '');
   const documents = yaml.parseAllDocuments(text, {
     schema: 'failsafe',
     customTags: ['null'],

@@ -32,7 +32,7 @@ function itemsOf(text: string): string[] {
 }
 
 export const realPath = matching('path', /./, 'a path');
-export const nodeName = matching('name', /^\S{1,253}$/, "the Node's name");
+export const nodeName = matching('name', /^\S{1,253}$/, "the Node's name, which has no spaces");
 export const namespace = matching('name', DNS_LABEL, "a namespace's name, such as kube-system");
 export const driverName = matching(
   'name',
@@ -67,7 +67,7 @@ export function wholeNumber(least: number, most: number): Parser<number> {
   return {
     type: 'number',
     expected: `a whole number from ${least} to ${most}`,
-    parse: (text) => (/^[+-]?\d+$/.test(text) && +text >= least && +text <= most ? +text : undefined),
+    parse: (text) => (/^[+-]?\d+(\.0+)?$/.test(text) && +text >= least && +text <= most ? +text : undefined),
   };
 }
 
