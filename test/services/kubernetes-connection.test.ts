@@ -1,6 +1,9 @@
+import { once } from 'node:events';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { openKubernetes } from '../../src/services/kubernetes/index.js';
 import { serviceAccountConnection } from '../../src/services/kubernetes/service-account.js';
 import { loopbackCertificate } from '../support/certificate.js';
@@ -48,6 +51,46 @@ describe('in a pod', () => {
 });
 
 describe('with a kubeconfig', () => {
+  function rewrite({ kubeconfig }: KubeApi, user: object, cluster: object = {}) {
+    const config = JSON.parse(readFileSync(kubeconfig, 'utf8'));
+    config.users[0].user = user;
+    Object.assign(config.clusters[0].cluster, cluster);
+    writeFileSync(kubeconfig, JSON.stringify(config));
+    return open(kubeconfig);
+  }
+
+  test('follows a token file, and checks the certificate unless told not to', async () => {
+    const api = await startKubeApi(clusterNode('a'));
+    const user = { tokenFile: accountFile(api, 'token') };
+    const client = rewrite(api, user);
+    api.rotateToken();
+    expect(await client.readNode('a')).toBeDefined();
+    const stranger = { 'certificate-authority-data': btoa(loopbackCertificate().cert) };
+    await expect(rewrite(api, user, stranger).readNode('a')).rejects.toThrow(/certificate/);
+    expect(await rewrite(api, user, { 'insecure-skip-tls-verify': true }).readNode('a')).toBeDefined();
+  });
+
+  test('presents a client certificate', async () => {
+    const [api, ours, theirs] = [await startKubeApi(), loopbackCertificate(), loopbackCertificate()];
+    const server = createServer({ ...theirs, ca: ours.cert, requestCert: true }, (_, response) => response.end('{}'));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const cluster = {
+      server: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+      'certificate-authority-data': btoa(theirs.cert),
+    };
+    const user = { 'client-certificate-data': btoa(ours.cert), 'client-key-data': btoa(ours.key) };
+    expect(await rewrite(api, user, cluster).readNode('a')).toBeDefined();
+    await expect(rewrite(api, {}, cluster).readNode('a')).rejects.toMatchObject({ reason: 'unavailable' });
+  });
+
+  test('runs a credential plugin', async () => {
+    const api = await startKubeApi(clusterNode('a'));
+    const script = "JSON.stringify({ status: { token: fs.readFileSync(process.argv[1], 'utf8') } })";
+    const exec = { command: process.execPath, args: ['-p', script, accountFile(api, 'token')] };
+    expect(await rewrite(api, { exec }).readNode('a')).toBeDefined();
+  });
+
   test.each(['utf8', 'utf16le'] as const)('reads one saved as %s with a byte order mark', async (encoding) => {
     const api = await startKubeApi(clusterNode('a'));
     writeFileSync(api.kubeconfig, `\uFEFF${readFileSync(api.kubeconfig, 'utf8')}\r\n`, encoding);

@@ -6,17 +6,19 @@ import { parseDocument } from 'yaml';
 import { messageOf, Refusal } from '../../util/errors.js';
 import { decodeText, isObject } from '../text.js';
 import type { Connection } from './connection.js';
+import { isPlain, plainCredentials } from './plain-credentials.js';
 
 type Fields = Record<string, unknown>;
 
-/** Checks the file at once, so that a mistake stops the start. The client library is large, and waits for a request. */
+/** Checks the file at once, so that a mistake stops the start. */
 export function kubeconfigConnection(path: string): Connection {
   const file = readKubeconfig(path);
   const current = file['current-context'];
   if (!current) throw unusable(path, 'it has no current-context. Choose one with `kubectl config use-context`');
   const context = entry(path, file, 'context', current);
   const cluster = entry(path, file, 'cluster', context.cluster);
-  if (context.user) entry(path, file, 'user', context.user);
+  const user = context.user ? entry(path, file, 'user', context.user) : {};
+  const folder = dirname(resolve(path));
   const { server } = cluster;
   if (typeof server !== 'string' || !/^https?:\/\//.test(server) || !URL.canParse(server)) {
     throw unusable(path, 'its cluster needs a `server` such as https://api.example:6443');
@@ -31,18 +33,20 @@ export function kubeconfigConnection(path: string): Connection {
     server: server.replace(/\/+$/, ''),
     namespace: () => Promise.resolve(namespace),
     async authenticate() {
+      // The client library takes over 10 MB for good, so it is loaded only for what it alone can do.
+      if (isPlain(cluster, user)) return plainCredentials(folder, cluster, user);
       const options: RequestOptions = {};
-      await (await (client ??= loadClient(path, file))).applyToHTTPSOptions(options);
+      await (await (client ??= loadClient(folder, file))).applyToHTTPSOptions(options);
       return options;
     },
   };
 }
 
-async function loadClient(path: string, file: Fields): Promise<KubeConfig> {
+async function loadClient(folder: string, file: Fields): Promise<KubeConfig> {
   const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
   const client = new KubeConfig();
   client.loadFromString(JSON.stringify(file), { onInvalidEntry: 'filter' });
-  client.makePathsAbsolute(dirname(resolve(path)));
+  client.makePathsAbsolute(folder);
   return client;
 }
 
