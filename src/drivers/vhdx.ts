@@ -1,10 +1,12 @@
 import type { DiskSource } from '../storage/sources.js';
-import { formatBytes, MiB, parseQuantity } from '../util/quantity.js';
+import { Refusal } from '../util/errors.js';
+import { formatBytes, GiB, MiB, parseQuantity } from '../util/quantity.js';
 import { Attributes, invalid, quoted } from './attributes.js';
 import { diskOptions, FORMAT_ATTRIBUTES } from './disk-options.js';
 import type { Driver } from './driver.js';
 
 const SMALLEST = 64 * MiB;
+const LARGEST = 64 * 1024 * GiB;
 
 export function vhdxDriver(options: { name: string; allocationUnitSize: number | undefined }): Driver {
   return {
@@ -26,6 +28,8 @@ export function vhdxDriver(options: { name: string; allocationUnitSize: number |
         throw invalid(`size must be a quantity such as 512Mi, 1.5Gi or 10G, not ${quoted(text)}.`);
       if (bytes < SMALLEST)
         throw invalid(`size must be at least ${formatBytes(SMALLEST)}, and ${quoted(text)} is less.`);
+      if (bytes > LARGEST)
+        throw new Refusal('exhausted', `size is ${quoted(text)}, and no VHDX holds more than ${formatBytes(LARGEST)}.`);
       return {
         kind: 'disk',
         device: { via: 'vhdx', sizeBytes: Math.ceil(bytes / MiB) * MiB },

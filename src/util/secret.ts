@@ -23,6 +23,11 @@ export class Secret {
   }
 }
 
+/** Plain text would travel to PowerShell as an ordinary value, which logs may record. */
+export function asSecret(text: Secret | string): Secret {
+  return typeof text === 'string' ? new Secret(text) : text;
+}
+
 export interface Credential {
   /** `DOMAIN\user` or `user@realm`. */
   readonly user: string;

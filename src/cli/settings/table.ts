@@ -142,7 +142,7 @@ export const TABLE = {
   },
   'vhdx-max-total': {
     parser: is.size,
-    otherwise: 'no limit',
+    otherwise: 'half of that drive',
     description: "The most that the node's scratch disks may add up to",
   },
 

@@ -32,15 +32,15 @@ export class DiskApi {
 
   /** Makes Windows read one disk's size and layout again. */
   async refresh(id: string, options?: Cancellable): Promise<void> {
-    await this.#machine.run([diskById(id), { cmdlet: 'Update-Disk' }], options);
+    await this.#change(id, { cmdlet: 'Update-Disk' }, options);
   }
 
   async setOnline(id: string, online: boolean, options?: Cancellable): Promise<void> {
-    await this.#machine.run([diskById(id), { cmdlet: 'Set-Disk', parameters: { IsOffline: !online } }], options);
+    await this.#change(id, { cmdlet: 'Set-Disk', parameters: { IsOffline: !online } }, options);
   }
 
   async setReadOnly(id: string, readOnly: boolean, options?: Cancellable): Promise<void> {
-    await this.#machine.run([diskById(id), { cmdlet: 'Set-Disk', parameters: { IsReadOnly: readOnly } }], options);
+    await this.#change(id, { cmdlet: 'Set-Disk', parameters: { IsReadOnly: readOnly } }, options);
   }
 
   /** In order of offset. An offline disk shows them too. */
@@ -52,7 +52,7 @@ export class DiskApi {
   /** Writes a GPT over whatever a RAW disk holds. Ask `examine` first. */
   async initialize(id: string, options?: Cancellable): Promise<void> {
     const parameters = { PartitionStyle: 'GPT', Confirm: false };
-    await this.#machine.run([diskById(id), { cmdlet: 'Initialize-Disk', parameters }], options);
+    await this.#change(id, { cmdlet: 'Initialize-Disk', parameters }, options);
   }
 
   /** One data partition in the largest free extent, with no drive letter. */
@@ -100,5 +100,13 @@ export class DiskApi {
     const parameters = { InstanceId: instanceId, KeyName: 'DEVPKEY_Device_Parent' };
     const pipeline: Command[] = [{ cmdlet: 'Get-PnpDeviceProperty', parameters }];
     return (await query(this.#machine, pipeline, z.object({ Data: raw.text }), options))[0]?.Data ?? '';
+  }
+
+  async #change(id: string, command: Command, options?: Cancellable): Promise<void> {
+    const select = diskById(id);
+    // A filter that matches nothing is silent, unlike a query.
+    if (select.parameters?.UniqueId === undefined && !(await this.get(id, options)))
+      throw notFound(command.cmdlet, `disk ${id}`);
+    await this.#machine.run([select, command], options);
   }
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hasCode } from '../../machine/errors.js';
 import type { Argument, Cancellable, Command, Machine } from '../../machine/machine.js';
-import type { Secret } from '../../util/secret.js';
+import { asSecret, type Secret } from '../../util/secret.js';
 import { queryDisks } from '../disk/index.js';
 import { type Disk, diskById } from '../disk/model.js';
 import { isMissingCmdlet, query, raw } from '../query.js';
@@ -14,7 +14,7 @@ export interface Portal {
 
 export interface Chap {
   user: string;
-  secret: Secret;
+  secret: Secret | string;
   /** The target must also prove that it knows the node's secret, from `setMutualSecret`. */
   mutual?: boolean | undefined;
 }
@@ -68,7 +68,7 @@ function chapParameters(chap: Chap | undefined): Record<string, Argument> {
   return {
     AuthenticationType: chap.mutual ? 'MUTUALCHAP' : 'ONEWAYCHAP',
     ChapUsername: chap.user,
-    ChapSecret: chap.secret,
+    ChapSecret: asSecret(chap.secret),
   };
 }
 
@@ -167,8 +167,8 @@ export class IscsiApi {
   }
 
   /** One value for the whole node. */
-  async setMutualSecret(secret: Secret, options?: Cancellable): Promise<void> {
-    await this.#machine.run([{ cmdlet: 'Set-IscsiChapSecret', parameters: { ChapSecret: secret } }], options);
+  async setMutualSecret(secret: Secret | string, options?: Cancellable): Promise<void> {
+    await this.#machine.run([{ cmdlet: 'Set-IscsiChapSecret', parameters: { ChapSecret: asSecret(secret) } }], options);
   }
 
   /** Whether the MPIO feature is installed and claims iSCSI disks. */

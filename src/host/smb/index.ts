@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Cancellable, Command, Machine } from '../../machine/machine.js';
-import type { Credential } from '../../util/secret.js';
+import { asSecret, type Secret } from '../../util/secret.js';
 import { query, raw } from '../query.js';
 
 const STATUSES = ['OK', 'Paused', 'Disconnected', 'NetworkError', 'Connecting', 'Reconnecting', 'Unavailable'] as const;
@@ -40,10 +40,14 @@ export class SmbApi {
   }
 
   /** Never persistent: that would store the password in Credential Manager, and give error 1219 after a reboot. */
-  async map(remotePath: string, credential: Credential, options: MapOptions & Cancellable = {}): Promise<void> {
+  async map(
+    remotePath: string,
+    credential: { user: string; password: Secret | string },
+    options: MapOptions & Cancellable = {},
+  ): Promise<void> {
     const parameters = {
       RemotePath: spelled(remotePath),
-      Credential: { user: credential.user, password: credential.password },
+      Credential: { user: credential.user, password: asSecret(credential.password) },
       Persistent: false,
       RequirePrivacy: options.requirePrivacy ?? true,
       RequireIntegrity: options.requireIntegrity || undefined,
