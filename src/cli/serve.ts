@@ -17,7 +17,11 @@ export async function serve(settings: Settings): Promise<void> {
     },
     pino.destination({ sync: true }),
   );
-  const context = createContext(settings, await openMachine(settings), process.env, log);
+  const names = settings.drivers.map((kind) => settings.driverNames[kind]);
+  // First, so that a port in use stops the start before any socket is taken.
+  const http =
+    settings.httpAddress && (await (await import('./http/index.js')).serveHttp(settings.httpAddress, names, log));
+  const context = createContext(settings, await openMachine(settings, http?.observer), process.env, log);
   const { nodeName: node, kubernetes, machine } = context;
   log.info(
     {
@@ -29,12 +33,14 @@ export async function serve(settings: Settings): Promise<void> {
     },
     'Starting',
   );
-  const plugin = startPlugin(context);
+  const plugin = startPlugin(context, http?.hooks);
+  http?.watch(plugin);
   process.on('unhandledRejection', (error) => log.error({}, `Unexpected failure: ${messageOf(error)}`));
   // Nothing else keeps the process alive while a rival holds every socket.
   const alive = setInterval(() => undefined, 2 ** 30);
   await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   clearInterval(alive);
+  http?.close();
   await plugin.close();
   await machine.close();
 }

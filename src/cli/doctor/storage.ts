@@ -1,0 +1,68 @@
+import type { Mapping } from '../../host/smb/index.js';
+import { findLeftovers, isMappingUsed, LEFTOVER_KINDS } from '../../node/reports/leftovers.js';
+import { type NodeView, viewNode } from '../../node/reports/view.js';
+import { reportVolumes } from '../../node/reports/volumes.js';
+import type { Context } from '../context.js';
+import { podName } from '../status.js';
+import { counted } from '../terminal.js';
+import { type Check, fault, type Finding, note, ok } from './finding.js';
+import { MEND_POWERSHELL } from './windows.js';
+
+const CLEAN_UP = "Run wincsi cleanup, and if nothing in its list is an administrator's, wincsi cleanup --yes.";
+const AWAIT_REPAIR =
+  "Check the storage and the volume's Secret. A running wincsi mends the volume once it can; else restart its pods.";
+
+async function checkMapping(view: NodeView, mapping: Mapping): Promise<Finding[]> {
+  const { remotePath, status } = mapping;
+  const health = await view.parts.mappings.folders.health(mapping);
+  if (health === 'working') return [];
+  if (health === 'undecided')
+    return [fault(`${remotePath} does not answer (status ${status}).`, 'Check the file server and the network.')];
+  const message = `${remotePath} is dead (status ${status}), and can block new mappings to its server.`;
+  return [fault(message, isMappingUsed(view, remotePath) ? AWAIT_REPAIR : CLEAN_UP)];
+}
+
+/** They share one look at the node. */
+export function storageChecks(context: Context): Check[] {
+  let looking: Promise<NodeView> | undefined;
+  const look = (): Promise<NodeView> => (looking ??= viewNode(context));
+  const cure = "Mend the faults above first: this check needs PowerShell and kubelet's folder.";
+
+  const volumes: Check = {
+    name: 'volumes',
+    cure,
+    async run() {
+      const all = await reportVolumes(await look());
+      const faults = all
+        .filter(({ condition }) => condition === 'abnormal')
+        .map(({ source, pods, message = '' }) => {
+          const users = pods.length > 0 ? `, used by ${pods.map(podName).join(', ')}` : '';
+          return fault(`${source}${users}: ${message}`, AWAIT_REPAIR);
+        });
+      return faults.length > 0 ? faults : [ok(`${counted(all.length, 'volume')}, none broken.`)];
+    },
+  };
+  const mappings: Check = {
+    name: 'mappings',
+    cure,
+    async run() {
+      const view = await look();
+      const all = await context.host.smb.list();
+      const faults = (await Promise.all(all.map((mapping) => checkMapping(view, mapping)))).flat();
+      return faults.length > 0 ? faults : [ok(`${counted(all.length, 'SMB mapping')}, none dead.`)];
+    },
+  };
+  const orphans: Check = {
+    name: 'orphans',
+    cure,
+    async run() {
+      const { unused, problems } = await findLeftovers(await look(), context.settings.driverNames);
+      const findings = [
+        ...unused.map(({ kind, name }) => note(`No volume uses the ${LEFTOVER_KINDS[kind]} ${name}`, CLEAN_UP)),
+        ...problems.map((problem) => note(problem, MEND_POWERSHELL)),
+      ];
+      return findings.length > 0 ? findings : [ok('No mapping, session or scratch disk is unused.')];
+    },
+  };
+  return [volumes, mappings, orphans];
+}

@@ -1,0 +1,55 @@
+import { findLeftovers, type Leftover, LEFTOVER_KINDS, type Leftovers } from '../node/reports/leftovers.js';
+import { viewNode } from '../node/reports/view.js';
+import { type PodReport, reportVolumes, type VolumeReport } from '../node/reports/volumes.js';
+import { formatBytes } from '../util/quantity.js';
+import type { Context } from './context.js';
+import { complain, print, printJson, table } from './terminal.js';
+
+export interface Status extends Leftovers {
+  node: string;
+  volumes: VolumeReport[];
+}
+
+export async function readStatus(context: Context): Promise<Status> {
+  const view = await viewNode(context);
+  const [volumes, leftovers] = await Promise.all([
+    reportVolumes(view),
+    findLeftovers(view, context.settings.driverNames),
+  ]);
+  return { node: context.nodeName, volumes, ...leftovers };
+}
+
+export function podName({ uid, namespace = '', name }: PodReport): string {
+  return name === undefined ? uid : `${namespace}/${name}`;
+}
+
+export function volumeTable(volumes: VolumeReport[]): string[] {
+  if (volumes.length === 0) return ['This node has no volumes.'];
+  return table([
+    ['DRIVER', 'SOURCE', 'PODS', 'USAGE', 'CONDITION'],
+    ...volumes.map(({ driver, source, pods, usage, condition, message }) => [
+      driver,
+      source,
+      pods.map(podName).join(',') || '-',
+      usage ? `${formatBytes(usage.usedBytes)} of ${formatBytes(usage.totalBytes)}` : '-',
+      message === undefined ? condition : `${condition}: ${message}`,
+    ]),
+  ]);
+}
+
+export function leftoverTable(unused: Leftover[]): string[] {
+  return table([
+    ['UNUSED', 'NAME', 'STATUS'],
+    ...unused.map(({ kind, name, status = '-' }) => [LEFTOVER_KINDS[kind], name, status]),
+  ]);
+}
+
+/** Returns the exit code: 1 only if a part of the node could not be read. */
+export async function status(context: Context, { json }: { json: boolean }): Promise<number> {
+  const report = await readStatus(context);
+  const { volumes, unused, problems } = report;
+  if (json) printJson(report);
+  else print(...volumeTable(volumes), ...(unused.length > 0 ? ['', ...leftoverTable(unused)] : []));
+  for (const problem of problems) complain(problem);
+  return problems.length > 0 ? 1 : 0;
+}
