@@ -6,6 +6,7 @@ import { eventObject, type EventReport, type PodReference } from './events.js';
 import { Leases } from './leases.js';
 import { findPersistentVolume, type PersistentVolume, type PersistentVolumeQuery } from './persistent-volumes.js';
 import { Rest } from './rest.js';
+import { VolumeAttachments } from './volume-attachments.js';
 
 export interface InlineVolume {
   attributes: Record<string, string>;
@@ -39,10 +40,12 @@ export class Kubernetes {
   readonly leases: Leases;
   readonly #connection: Connection;
   readonly #rest: Rest;
+  readonly #attachments: VolumeAttachments;
 
   constructor(connection: Connection, timeoutMs: number) {
     this.#connection = connection;
     this.#rest = new Rest(connection, timeoutMs);
+    this.#attachments = new VolumeAttachments(connection, timeoutMs);
     this.leases = new Leases(this.#rest);
   }
 
@@ -115,6 +118,10 @@ export class Kubernetes {
   async registeredDrivers(nodeName: string): Promise<RegisteredDriver[]> {
     const node = await this.#rest.find<Partial<V1CSINode>>({ resource: 'csinodes', name: nodeName });
     return (node?.spec?.drivers ?? []).map(({ name, allocatable }) => ({ name, maxVolumes: allocatable?.count }));
+  }
+
+  attachedVolumes(nodeName: string, driver: string): Promise<string[]> {
+    return this.#attachments.volumesOn(nodeName, driver);
   }
 
   async createEvent(report: EventReport): Promise<void> {

@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClusterNode } from '../services/kubernetes/index.js';
+import { isRefusal, messageOf, Refusal } from '../util/errors.js';
+import type { Context } from './context.js';
+
+const POLL_MS = 2000;
+/** So that an API that is down does not hold up every restart for the whole grace period. */
+const MOST_FAILURES_IN_A_ROW = 3;
+
+/** Put on a node by kubectl drain, the cluster autoscaler, and Karpenter's two generations. */
+const DRAIN_TAINTS = [
+  'node.kubernetes.io/unschedulable',
+  'ToBeDeletedByClusterAutoscaler',
+  'karpenter.sh/disrupted',
+  'karpenter.sh/disruption',
+];
+
+function isLeaving(node: ClusterNode | undefined): boolean {
+  return !node || node.taints.some((key) => DRAIN_TAINTS.includes(key));
+}
+
+/**
+ * The pod's preStop hook. A disk that nobody unstages stays attached for six more minutes, so on a node that is being
+ * drained this keeps the server alive until the Azure disks have left. The pod's grace period bounds the wait.
+ */
+export async function waitForDetach({ kubernetes, nodeName, settings, log }: Context): Promise<void> {
+  if (!kubernetes) {
+    throw new Refusal('precondition', 'wait-for-detach needs the Kubernetes API. Run it in a pod, or set kubeconfig.');
+  }
+  const node = nodeName.toLowerCase();
+  const driver = settings.driverNames['azure-disk'];
+  let failures = 0;
+  for (;;) {
+    try {
+      const volumes = isLeaving(await kubernetes.readNode(node)) ? await kubernetes.attachedVolumes(node, driver) : [];
+      if (volumes.length === 0) return;
+      log.info({ node, volumes }, 'The node is being drained. Waiting for its disks to be detached.');
+      failures = 0;
+    } catch (error) {
+      if (!isRefusal(error, 'unavailable') || ++failures === MOST_FAILURES_IN_A_ROW) throw error;
+      log.warn({ node }, messageOf(error));
+    }
+    await sleep(POLL_MS);
+  }
+}
