@@ -1,0 +1,8 @@
+# For azurefile-csi-driver and azuredisk-csi-driver. It replaces their default, so it repeats the virtual-kubelet rule.
+windows:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - { key: type, operator: NotIn, values: [virtual-kubelet] }
+            - { key: wincsi.io/enabled, operator: NotIn, values: ['true'] }

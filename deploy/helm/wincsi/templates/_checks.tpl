@@ -1,0 +1,62 @@
+{{/* Mistakes that the schema cannot see. `lookup` finds nothing under `helm template`. */}}
+{{- define "wincsi.checks" -}}
+{{- $names := list }}
+{{- range .Values.drivers }}
+  {{- if .enabled }}{{ $names = append $names .name }}{{ end }}
+{{- end }}
+{{- if not $names }}
+  {{- fail "No driver is enabled. Set drivers.<smb|azureFile|azureDisk|iscsi|vhdx>.enabled=true for at least one." }}
+{{- end }}
+{{- if ne (len $names) (len (uniq $names)) }}
+  {{- fail (printf "Each driver needs a name of its own, but they are %s." (join ", " $names)) }}
+{{- end }}
+{{- if not (or .Values.serviceAccount.create .Values.serviceAccount.name) }}
+  {{- fail "Set serviceAccount.name, since serviceAccount.create is false." }}
+{{- end }}
+{{- if and .Values.settings.powershell (not .Values.settings.simulate) }}
+  {{- fail "settings.powershell needs settings.simulate: a real node uses Windows PowerShell." }}
+{{- end }}
+{{- $variables := include "wincsi.variables" . | fromYaml }}
+{{- range .Values.extraEnv }}
+  {{- if or (hasKey $variables (upper .name)) (eq (upper .name) "NODE_NAME") }}
+    {{- fail (printf "extraEnv has %s, which the chart sets. Use the value under settings or drivers." .name) }}
+  {{- end }}
+{{- end }}
+{{- if .Values.podMonitor.enabled }}
+  {{- if or (not (include "wincsi.httpAddress" .)) (regexMatch "^(127\\.|::1$|localhost$)" (include "wincsi.httpHost" .)) }}
+    {{- fail "A PodMonitor cannot reach settings.httpAddress. Leave that empty, or give one such as :29808." }}
+  {{- end }}
+{{- end }}
+{{- include "wincsi.checkAks" . }}
+{{- include "wincsi.checkPodSecurity" . }}
+{{- end }}
+
+{{/* AKS restores its DaemonSets, and each of them deletes whatever socket it finds under its driver's name. */}}
+{{- define "wincsi.checkAks" -}}
+{{- $managed := list
+  (dict "key" "azureFile" "name" "file.csi.azure.com" "daemonSet" "csi-azurefile-node-win" "flag" "--disable-file-driver")
+  (dict "key" "azureDisk" "name" "disk.csi.azure.com" "daemonSet" "csi-azuredisk-node-win" "flag" "--disable-disk-driver") }}
+{{- range $managed }}
+  {{- $driver := get $.Values.drivers .key }}
+  {{- if and $driver.enabled (eq $driver.name .name) }}
+    {{- $labels := lookup "apps/v1" "DaemonSet" "kube-system" .daemonSet | dig "metadata" "labels" dict }}
+    {{- if or $.Values.checks.aksManagedDrivers (hasKey $labels "addonmanager.kubernetes.io/mode") (hasKey $labels "kubernetes.azure.com/managedby") }}
+      {{- fail (printf "AKS manages %s with the DaemonSet kube-system/%s, and restores it when it is deleted. Set drivers.%s.enabled=false, or first run `az aks update %s` and install upstream's chart for the controller and the Linux nodes." .name .daemonSet .key .flag) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "wincsi.podSecurityCure" -}}
+kubectl label namespace {{ .Release.Namespace }} pod-security.kubernetes.io/enforce=privileged --overwrite
+{{- end }}
+
+{{/* The API server would take the DaemonSet and refuse each of its pods, so Helm would report success. */}}
+{{- define "wincsi.checkPodSecurity" -}}
+{{- if .Values.checks.podSecurity }}
+  {{- $level := lookup "v1" "Namespace" "" .Release.Namespace | dig "metadata" "labels" "pod-security.kubernetes.io/enforce" "privileged" }}
+  {{- if ne $level "privileged" }}
+    {{- fail (printf "Namespace %s enforces the Pod Security level %s, under which no HostProcess pod starts. Run: %s" .Release.Namespace $level (include "wincsi.podSecurityCure" .)) }}
+  {{- end }}
+{{- end }}
+{{- end }}

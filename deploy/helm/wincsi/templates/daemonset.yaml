@@ -1,0 +1,103 @@
+{{- include "wincsi.checks" . }}
+{{- $address := include "wincsi.httpAddress" . }}
+{{- $azureDisk := .Values.drivers.azureDisk -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "wincsi.fullname" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "wincsi.labels" . | nindent 4 }}
+  {{- with .Values.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  selector:
+    matchLabels: {{- include "wincsi.selectorLabels" . | nindent 6 }}
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      # A second pod on a node would wait for the first one's sockets and port, and never be ready.
+      maxSurge: 0
+      maxUnavailable: {{ .Values.maxUnavailable }}
+  template:
+    metadata:
+      {{- $selector := include "wincsi.selectorLabels" . | fromYaml }}
+      labels: {{- merge $selector (.Values.podLabels | default dict) (include "wincsi.labels" . | fromYaml) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      os:
+        name: windows
+      nodeSelector: {{- merge (dict "kubernetes.io/os" "windows") (.Values.nodeSelector | default dict) | toYaml | nindent 8 }}
+      {{- with .Values.affinity }}
+      affinity: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.tolerations }}
+      tolerations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      serviceAccountName: {{ include "wincsi.serviceAccountName" . | quote }}
+      terminationGracePeriodSeconds: {{ int .Values.terminationGracePeriodSeconds }}
+      enableServiceLinks: false
+      hostNetwork: true
+      securityContext:
+        windowsOptions:
+          hostProcess: true
+          runAsUserName: NT AUTHORITY\SYSTEM
+      containers:
+        - name: wincsi
+          image: {{ include "wincsi.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
+          command: {{- include "wincsi.command" . | nindent 12 }}
+          args: [serve]
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- range $name, $value := include "wincsi.variables" . | fromYaml }}
+            - name: {{ $name }}
+              value: {{ quote $value }}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- with .Values.resources }}
+          resources: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- if $address }}
+          {{- $get := dict "port" "http" }}
+          {{- with include "wincsi.httpHost" . }}{{ $_ := set $get "host" . }}{{ end }}
+          ports:
+            - name: http
+              containerPort: {{ regexFind "[0-9]+$" $address }}
+          # A Windows node that is starting or pulling images can be very slow.
+          startupProbe:
+            httpGet: {{- set $get "path" "/healthz" | toYaml | nindent 14 }}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {{- set $get "path" "/healthz" | toYaml | nindent 14 }}
+            periodSeconds: 30
+            timeoutSeconds: 15
+            failureThreshold: 5
+          readinessProbe:
+            httpGet: {{- set $get "path" (ternary "/readyz" "/healthz" .Values.readyWhenRegistered) | toYaml | nindent 14 }}
+            periodSeconds: 10
+            timeoutSeconds: 10
+          {{- end }}
+          {{- if and $azureDisk.enabled $azureDisk.waitForDetach }}
+          lifecycle:
+            preStop:
+              exec:
+                command:
+                  {{- include "wincsi.command" . | nindent 18 }}
+                  - wait-for-detach
+          {{- end }}
