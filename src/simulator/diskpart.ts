@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { Win32, WindowsError } from '../machine/errors.js';
 import { MiB } from '../util/quantity.js';
 import { isWithin } from '../util/windows-path.js';
 import { Failure } from './failure.js';
 import { checkRoom, locate, type Scene } from './files/locate.js';
 import { failureOf, pause, type SimulatedNode } from './node.js';
-import type { Disk } from './state/disks.js';
+import { type Disk, GPT_TYPES, MBR_TYPES, type Partition, pinLayout } from './state/disks.js';
 import { tryLock } from './state/lock.js';
 import type { Defer } from './state/store.js';
 import { attach, detach, imageAt, isAttached } from './vhdx.js';
@@ -24,6 +24,8 @@ type Options = Map<string, string>;
 
 interface Session {
   selected?: string;
+  /** The number of the partition that has the focus, on the selected VHDX. */
+  partition?: number | undefined;
 }
 
 interface Step extends Scene {
@@ -87,22 +89,67 @@ function create(step: Step): void {
     partitions: [],
   });
   defer(() => writeFileSync(place.real, 'vhdxfile, simulated: its disk is in host.json\n'));
-  session.selected = file;
+  Object.assign(session, { selected: file, partition: undefined });
+}
+
+function attachedImage(step: Step): Disk {
+  const disk = image(step);
+  if (!isAttached(disk.state)) throw badSyntax('Es ist kein Datenträger ausgewählt');
+  return disk;
+}
+
+function selectPartition(step: Step): void {
+  const text = step.options.get('partition=') ?? '';
+  if (!/^\d+$/.test(text)) throw badSyntax();
+  if (!attachedImage(step).partitions[Number(text) - 1]) throw badSyntax('Die angegebene Partition ist ungültig');
+  step.session.partition = Number(text);
+}
+
+function writablePartition(step: Step): Partition {
+  const partition = attachedImage(step).partitions[(step.session.partition ?? 0) - 1];
+  if (!partition) throw badSyntax('Es ist keine Partition ausgewählt');
+  const { offline, readOnly } = partition.disk.state;
+  if (offline || readOnly) throw refused('Der Datenträger ist offline oder schreibgeschützt');
+  return partition;
+}
+
+function setId(step: Step): void {
+  const { disk, state, type: before } = writablePartition(step);
+  const id = step.options.get('id=')?.toLowerCase();
+  const type = (['basic', 'linux'] as const).find(
+    (name) => id === (disk.style === 'GPT' ? GPT_TYPES[name] : MBR_TYPES[name].toString(16).padStart(2, '0')),
+  );
+  if (!type) throw badSyntax();
+  if (before === 'reserved') throw refused('Der Typ dieser Partition kann nicht geändert werden');
+  Object.assign(state, { type, ...(type !== 'basic' && { accessPaths: [] }) });
+}
+
+/** Only the table's entry goes. The bytes stay, which is modelled as data on the bare disk. */
+function deletePartition(step: Step): void {
+  const { disk, state, type, content, dir } = writablePartition(step);
+  if (type !== 'basic' && !step.options.has('override')) throw refused('Die Partition ist geschützt');
+  pinLayout(disk);
+  for (const other of disk.partitions) other.state.offsetBytes = other.offset;
+  disk.state.partitions = disk.state.partitions?.filter((other) => other !== state);
+  if (content !== 'blank') disk.state.content = 'data';
+  step.session.partition = undefined;
+  step.defer(() => rmSync(step.folder.at(dir), { recursive: true, force: true }));
 }
 
 const VERBS: Record<string, Verb | undefined> = {
-  create: { options: ['file=', 'maximum=', 'type=', 'noerr'], run: create },
-  select: {
+  'create vdisk': { options: ['file=', 'maximum=', 'type=', 'noerr'], run: create },
+  'select vdisk': {
     options: ['file=', 'noerr'],
     run(step) {
       step.session.selected = image(step, fileOption(step)).state.file;
+      step.session.partition = undefined;
     },
   },
-  attach: {
+  'attach vdisk': {
     options: ['readonly', 'usefilesd', 'noerr'],
     run: (step) => attach(step, detachedImage(step), { readOnly: step.options.has('readonly'), driveLetters: true }),
   },
-  detach: {
+  'detach vdisk': {
     options: ['noerr'],
     run(step) {
       const disk = image(step);
@@ -110,7 +157,7 @@ const VERBS: Record<string, Verb | undefined> = {
       detach(disk);
     },
   },
-  expand: {
+  'expand vdisk': {
     options: ['maximum='],
     run(step) {
       const size = sizeOption(step);
@@ -119,12 +166,18 @@ const VERBS: Record<string, Verb | undefined> = {
       disk.state.sizeBytes = size;
     },
   },
-  detail: { options: [], run: (step) => void image(step) },
+  'detail vdisk': { options: [], run: (step) => void image(step) },
+  'select partition': { options: ['partition='], run: selectPartition },
+  'set id': { options: ['id=', 'override', 'noerr'], run: setId },
+  'delete partition': { options: ['override', 'noerr'], run: deletePartition },
 };
 
 function parse(line: string): { verb: Verb; options: Options } {
-  const [, name = '', rest = ''] = /^ *([a-z]+) +vdisk((?: +[a-z]+(?:=(?:"[^"]*"|[^" ]+))?)*) *$/i.exec(line) ?? [];
-  const verb = Object.hasOwn(VERBS, name.toLowerCase()) ? VERBS[name.toLowerCase()] : undefined;
+  const [, action = '', noun = '', value = '', others = ''] =
+    /^ *([a-z]+) +([a-z]+)(=[^" ]+)?((?: +[a-z]+(?:=(?:"[^"]*"|[^" ]+))?)*) *$/i.exec(line) ?? [];
+  const verb = VERBS[`${action} ${noun}`.toLowerCase()];
+  // In `set id=…`, the second word is an option too.
+  const rest = value ? `${noun}${value}${others}` : others;
   if (!verb) throw badSyntax();
   const options: Options = new Map();
   for (const [, key = '', quoted, bare] of rest.matchAll(/([a-z]+=?)(?:"([^"]*)"|([^" ]*))/gi)) {

@@ -1,0 +1,146 @@
+import { pipeNameOf, serveDriver } from '../csi/index.js';
+import { KubeletPlayer } from '../csi/kubelet-player.js';
+import { DISK_ATTRIBUTES, diskOptions } from '../drivers/disk-options.js';
+import type { Driver } from '../drivers/driver.js';
+import { createHost, type Host } from '../host/index.js';
+import type { Machine } from '../machine/machine.js';
+import { VolumeNode } from '../node/index.js';
+import type { NodeSettings } from '../node/parts.js';
+import type { Log } from '../util/log.js';
+import { GiB } from '../util/quantity.js';
+import type { Secret } from '../util/secret.js';
+import { joinPath, nameOf } from '../util/windows-path.js';
+import { OwnDisk } from './own-disks.js';
+import type { ShareClaim } from './share-claim.js';
+import { FOLDER } from './workspace.js';
+
+/** Each is part of a socket's path. */
+export const DRIVERS = { smb: 'smb', vhdx: 'vhd', disk: 'pv' } as const;
+export const NODE_NAME = 'selftest';
+export const VHDX_DIR = joinPath(FOLDER, 'vhdx');
+/** The plugin and the test's disk driver are two servers, so each has its records in a kubelet folder of its own. */
+const KUBELET_DIRS = { plugin: joinPath(FOLDER, 'k'), disk: joinPath(FOLDER, 'd') };
+
+export interface Server {
+  close(): Promise<void>;
+}
+
+/** Serves the smb and vhdx drivers, with these settings and no Kubernetes API. */
+export type StartPlugin = (options: {
+  machine: Machine;
+  settings: NodeSettings & { nodeName: string };
+  driverNames: { smb: string; vhdx: string };
+  pipeName: (driverName: string) => string;
+  log: Log;
+}) => Server;
+
+export interface ShareTarget {
+  /** `\\server\share[\folder…]`. */
+  path: string;
+  /** As a volume's Secret has them. */
+  account: { username: string; password: Secret; domain?: string | undefined };
+  /** The names of the node's real drivers that might map this server. */
+  rivalDrivers: string[];
+}
+
+export interface BenchOptions {
+  /** The node's own. Those that name a place or a limit are replaced. */
+  settings: NodeSettings;
+  startPlugin: StartPlugin;
+  smb?: ShareTarget | undefined;
+}
+
+/** No real driver's pipe has such a name, since a driver's name has no underscore. */
+export function testPipe(name: string): string {
+  return pipeNameOf(`selftest_${name}`);
+}
+
+/** A disk driver as a cloud's would be, whose volume ids are the names of the test's VHDX files. */
+function diskDriver(disks: OwnDisk[]): Driver {
+  return {
+    name: DRIVERS.disk,
+    features: { stage: true, expand: true, topology: false },
+    modes: { persistent: true, inline: false },
+    attributes: DISK_ATTRIBUTES,
+    describe(request) {
+      const own = disks.find(({ file }) => nameOf(file) === request.volumeId);
+      return {
+        kind: 'disk',
+        options: diskOptions(request, undefined),
+        device: {
+          via: 'platform',
+          name: `the test disk ${request.volumeId}`,
+          match: (all) => Promise.resolve(all.filter((disk) => own?.is(disk))),
+          describeOthers: () => 'Its VHDX is not attached.',
+        },
+      };
+    },
+  };
+}
+
+/** What the checks work with. Its machine is the fenced one. */
+export class Bench {
+  readonly host: Host;
+  /** Worked on by hand, through the host API. It ends up holding foreign data. */
+  readonly probeDisk: OwnDisk;
+  /** Left to the volume life cycle. */
+  readonly volumeDisk: OwnDisk;
+  /** What the servers have warned of since the current check began. */
+  readonly warnings: string[] = [];
+  readonly #servers: Server[] = [];
+
+  constructor(
+    readonly machine: Machine,
+    readonly share: ShareClaim,
+    readonly options: BenchOptions,
+  ) {
+    this.host = createHost(machine);
+    this.probeDisk = new OwnDisk(this.host, joinPath(FOLDER, 'probe.vhdx'));
+    this.volumeDisk = new OwnDisk(this.host, joinPath(FOLDER, 'volume.vhdx'));
+  }
+
+  kubelet(driverName: string, over: 'socket' | 'pipe'): KubeletPlayer {
+    const kubeletDir = driverName === DRIVERS.disk ? KUBELET_DIRS.disk : KUBELET_DIRS.plugin;
+    return new KubeletPlayer({ machine: this.machine, kubeletDir, over, pipeName: testPipe });
+  }
+
+  async startServers(): Promise<void> {
+    const { machine, host } = this;
+    for (const dir of Object.values(KUBELET_DIRS)) await host.filesystem.makeDirectory(`${dir}\\plugins_registry`);
+    const note = (_: object, message: string): void => void this.warnings.push(message);
+    const log: Log = { debug: () => undefined, info: () => undefined, warn: note, error: note };
+    const settings = {
+      ...this.options.settings,
+      nodeName: NODE_NAME,
+      kubeletDir: KUBELET_DIRS.plugin,
+      vhdxDir: VHDX_DIR,
+      vhdxMaxSize: 8 * GiB,
+      vhdxMaxTotal: 8 * GiB,
+      // A repair would race the checks, and could try a password again.
+      repairInterval: 0,
+    };
+    const driverNames = { smb: DRIVERS.smb, vhdx: DRIVERS.vhdx };
+    this.#servers.push(this.options.startPlugin({ machine, settings, driverNames, pipeName: testPipe, log }));
+
+    const common = { machine, nodeName: NODE_NAME, log };
+    const kubeletDir = KUBELET_DIRS.disk;
+    const drivers = [diskDriver([this.probeDisk, this.volumeDisk])];
+    const node = new VolumeNode({
+      ...common,
+      host,
+      drivers,
+      kubernetes: undefined,
+      settings: { ...settings, kubeletDir },
+    });
+    this.#servers.push(
+      { close: () => Promise.resolve(node.close()) },
+      ...node.services.map((service) =>
+        serveDriver({ ...common, service, kubeletDir, pipeName: testPipe(service.name), ready: () => true }),
+      ),
+    );
+  }
+
+  async stopServers(): Promise<void> {
+    await Promise.all(this.#servers.splice(0).map((server) => server.close()));
+  }
+}

@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { isNotFound } from '../../host/query.js';
+import type { Command, Row } from '../../machine/machine.js';
+import { messageOf } from '../../util/errors.js';
+import { demand, demandEqual, failureOf } from '../check.js';
+import type { Clause } from './scene.js';
+
+/** WMI's own service, which runs wherever a storage cmdlet does. */
+const WMI: Command = { cmdlet: 'Get-Service', parameters: { Name: 'Winmgmt' } };
+const RUNNING = 4;
+
+export const POWERSHELL_CLAUSES: Clause[] = [
+  {
+    name: 'powershell.shell',
+    claim: 'PowerShell starts, in full language mode',
+    async run({ machine }) {
+      demandEqual('The language mode', (await machine.shell()).languageMode, 'FullLanguage');
+    },
+  },
+  {
+    name: 'powershell.rows',
+    claim: 'A pipeline gives the properties asked for, and no rows unless asked',
+    needs: ['powershell.shell'],
+    async run({ machine }) {
+      demandEqual('Rows with no selection', await machine.run([WMI]), []);
+      const rows = await machine.run([WMI], { select: ['Status', 'NoSuchProperty'] });
+      demandEqual('The WMI service', rows, [{ Status: RUNNING, NoSuchProperty: null }]);
+    },
+  },
+  {
+    name: 'powershell.raw-values',
+    claim: 'CIM enumerations arrive as numbers, and 64-bit integers as text',
+    needs: ['powershell.rows'],
+    async run({ machine }) {
+      const select = ['PartitionStyle', 'BusType', 'Size', 'IsOffline', 'UniqueId'];
+      const [disk] = await machine.run([{ cmdlet: 'Get-Disk', where: { IsBoot: 'true' } }], { select });
+      demand(disk, 'Get-Disk shows no boot disk.');
+      const types = select.map((property) => typeof disk[property]);
+      demandEqual(`The types of ${select.join(', ')}`, types, ['number', 'number', 'string', 'boolean', 'string']);
+      demand(Number(disk.Size) > 0, `The boot disk's size is ${JSON.stringify(disk.Size)}.`);
+    },
+  },
+  {
+    name: 'powershell.filter',
+    claim: 'A filter ignores case, knows no wildcards, and takes any text as text',
+    needs: ['powershell.rows'],
+    async run({ machine }) {
+      const named = (Name: string): Promise<Row[]> => machine.run([{ ...WMI, where: { Name } }], { select: ['Name'] });
+      demandEqual('Matches in another case', (await named('wINMGMT')).length, 1);
+      for (const text of ['*', 'Winmgm?', '[W]inmgmt', "’ -or ‘1' -eq '1", '$("Winmgmt")', '2020-01-02T03:04:05Z'])
+        demandEqual(`Matches for ${text}`, await named(text), []);
+    },
+  },
+  {
+    name: 'powershell.errors',
+    claim: 'A query that finds nothing is told apart in any language, and a cancelled call fails',
+    needs: ['powershell.rows'],
+    async run({ machine }) {
+      const absent = machine.run([{ cmdlet: 'Get-Disk', parameters: { UniqueId: randomUUID() } }]);
+      const error = await failureOf('Asking for a disk that is not there', absent);
+      demand(isNotFound(error), `The error's category should be ObjectNotFound: ${messageOf(error)}`);
+      await failureOf('A cancelled call', machine.run([WMI], { signal: AbortSignal.abort() }));
+      demandEqual('The call after those', await machine.run([WMI], { select: ['Status'] }), [{ Status: RUNNING }]);
+    },
+  },
+];

@@ -1,0 +1,141 @@
+import { createHost } from '../host/index.js';
+import type { Command, Machine, Row, RunOptions } from '../machine/machine.js';
+import { isVolumePath, isWithin, normalizeLocalPath } from '../util/windows-path.js';
+import { findAttached } from './own-disks.js';
+import type { ShareClaim } from './share-claim.js';
+
+function outside(what: string): Error {
+  return new Error(`The self-test held back a change to ${what}, which is not proven to be its own.`);
+}
+
+function diskOfVolume(path: unknown): Command[] {
+  return [
+    { cmdlet: 'Get-Volume', parameters: { Path: String(path) } },
+    { cmdlet: 'Get-Partition' },
+    { cmdlet: 'Get-Disk' },
+  ];
+}
+
+/**
+ * The node, as the checks and their plugin get it: every call is real, but a change goes through only to something
+ * that the self-test made. The code under test is what aims those changes, and this may be its first day on Windows.
+ */
+export class Fence {
+  readonly machine: Machine;
+  readonly #images = new Set<string>();
+  readonly #diskIds = new Set<unknown>();
+  readonly #changing = new Set<Promise<unknown>>();
+  #shut = false;
+
+  constructor(
+    private readonly node: Machine,
+    private readonly folder: string,
+    private readonly share: ShareClaim,
+  ) {
+    const { files } = node;
+    const at = (path: string, act: () => Promise<void>): Promise<void> =>
+      this.#change(() => (isVolumePath(path) ? this.#proveDisk(diskOfVolume(path)) : this.#provePath(path)), act);
+    this.machine = {
+      run: (pipeline, options) => this.#run(pipeline, options),
+      diskpart: (script, options) =>
+        this.#change(
+          () => this.#proveScript(script),
+          () => node.diskpart(script, options),
+        ),
+      readSectors: (path, offset, length) => node.readSectors(path, offset, length),
+      readPage83: (path) => node.readPage83(path),
+      shell: () => node.shell(),
+      files: {
+        inspect: (path) => files.inspect(path),
+        list: (path) => files.list(path),
+        space: (path) => files.space(path),
+        readFile: (path) => files.readFile(path),
+        makeDirectory: (path) => at(path, () => files.makeDirectory(path)),
+        makeLink: (path, target) => at(path, () => files.makeLink(path, target)),
+        remove: (path) => at(path, () => files.remove(path)),
+        setPermissions: (path, permissions) => at(path, () => files.setPermissions(path, permissions)),
+        writeFile: (path, content) => at(path, () => files.writeFile(path, content)),
+      },
+      sockets: node.sockets,
+      network: node.network,
+      close: () => this.shut(),
+    };
+  }
+
+  /** Lets no further change through, and waits for those under way: a check that ran out of time may still be at work. */
+  async shut(): Promise<void> {
+    this.#shut = true;
+    await Promise.allSettled(this.#changing);
+  }
+
+  async #change<T>(prove: () => Promise<void> | void, act: () => Promise<T>): Promise<T> {
+    await prove();
+    if (this.#shut) throw new Error('The self-test has ended.');
+    const work = act();
+    this.#changing.add(work);
+    return work.finally(() => this.#changing.delete(work));
+  }
+
+  async #run(pipeline: readonly Command[], options?: RunOptions): Promise<Row[]> {
+    const run = (): Promise<Row[]> => this.node.run(pipeline, options);
+    const [write, ...more] = pipeline.filter(({ cmdlet }) => !cmdlet.startsWith('Get-'));
+    if (!write) return run();
+    if (more.length > 0 || write !== pipeline.at(-1)) throw outside(`what ${write.cmdlet} is given`);
+    const act =
+      write.cmdlet === 'New-SmbGlobalMapping' ? () => this.share.map(String(write.parameters?.RemotePath), run) : run;
+    return this.#change(() => this.#proveWrite(pipeline.slice(0, -1), write), act);
+  }
+
+  async #proveWrite(query: Command[], { cmdlet, parameters = {} }: Command): Promise<void> {
+    switch (cmdlet) {
+      // A rescan writes to no disk, and the share's claim judges a new mapping as it is made.
+      case 'Update-HostStorageCache':
+      case 'New-SmbGlobalMapping':
+        return;
+      case 'Remove-SmbGlobalMapping':
+        if (query.length === 0) throw outside('a mapping');
+        for (const { RemotePath } of await this.node.run(query, { select: ['RemotePath'] }))
+          await this.share.proveRemovable(String(RemotePath));
+        return;
+      case 'Mount-DiskImage':
+      case 'Dismount-DiskImage':
+        this.#provePath(String(parameters.ImagePath));
+        this.#images.add(String(parameters.ImagePath));
+        return;
+      case 'Format-Volume':
+      case 'Write-VolumeCache':
+        return this.#proveDisk(diskOfVolume(parameters.Path));
+    }
+    const source = query.at(-1)?.cmdlet;
+    if (source === 'Get-Disk') return this.#proveDisk(query);
+    if (source === 'Get-Partition') return this.#proveDisk([...query, { cmdlet: 'Get-Disk' }]);
+    throw outside(`what ${cmdlet} is given`);
+  }
+
+  /** Runs the very query that would feed the write. */
+  async #proveDisk(query: Command[]): Promise<void> {
+    const ids = (await this.node.run(query, { select: ['UniqueId'] })).map(({ UniqueId }) => UniqueId);
+    if (ids.length !== 1) throw outside(`a set of ${ids.length} disks`);
+    for (const file of [...this.#images].reverse()) {
+      if (this.#diskIds.has(ids[0])) return;
+      const disk = await findAttached(createHost(this.node), file);
+      if (disk) this.#diskIds.add(disk.id);
+    }
+    if (!this.#diskIds.has(ids[0])) throw outside(`the disk ${String(ids[0])}`);
+  }
+
+  #provePath(path: string): void {
+    const plain = normalizeLocalPath(path);
+    if (!isWithin(this.folder, plain) || plain.split('\\').includes('..')) throw outside(path);
+  }
+
+  /** Only a VHDX of ours may get the focus, and the script must begin by giving it. */
+  #proveScript(script: readonly string[]): void {
+    for (const [index, line] of script.entries()) {
+      const file = /^(?:create|select) vdisk file="([^"]+)"/i.exec(line)?.[1];
+      if (file !== undefined) this.#provePath(file);
+      else if (index === 0 || !/^(expand vdisk |select partition=\d+$|set id=|delete partition )/i.test(line))
+        throw outside(`what "${line}" acts on`);
+    }
+  }
+}
