@@ -14,6 +14,9 @@ $global:ErrorActionPreference = 'Stop'
 $global:ProgressPreference = 'SilentlyContinue'
 $global:WarningPreference = 'SilentlyContinue'
 
+# Only Windows' own modules. Others are searched first: they can take a cmdlet's name, or minutes to look through.
+$env:PSModulePath = [IO.Path]::Combine($PSHOME, 'Modules')
+
 $utf8 = [Text.UTF8Encoding]::new($false)
 
 # A busy worker would not notice that its input has closed. Script cannot run on a second thread, but methods can.
@@ -71,10 +74,12 @@ function Read-Stage([string] $Text) {
     if (-not $allowed.Contains($tokens[0])) { throw "$($tokens[0]) is not among the cmdlets that wincsi may run" }
     $parameters = @{}
     $wanted = @{}
+    $single = $false
     for ($i = 1; $i -lt $tokens.Length; $i++) {
         $kind, $name, $first, $second = $tokens[$i].Split(':')
         $value = $utf8.GetString([Convert]::FromBase64String($first))
         if ($kind -eq 'where') { $wanted[$name] = $value }
+        elseif ($kind -eq 'single') { $single = $true }
         elseif ($kind -eq 'string') { $parameters[$name] = $value }
         elseif ($kind -eq 'number') { $parameters[$name] = [long] $value }
         elseif ($kind -eq 'boolean') { $parameters[$name] = $value -eq 'true' }
@@ -87,7 +92,7 @@ function Read-Stage([string] $Text) {
         }
     }
     $parameters['ErrorAction'] = 'Stop'
-    @{ Cmdlet = $tokens[0]; Parameters = $parameters; Wanted = $wanted }
+    @{ Cmdlet = $tokens[0]; Parameters = $parameters; Wanted = $wanted; Single = $single }
 }
 
 function Format-Failure([int] $Step, $Record) {
@@ -113,6 +118,10 @@ function Invoke-Request([string] $Request) {
                     if ($null -ne $item -and ($stage.Wanted.psbase.Count -eq 0 -or (Test-Match $item $stage.Wanted))) { $item }
                 })
             if ($items.Length -eq 0) { break }
+            if ($stage.Single -and $items.Length -gt 1) {
+                $several = [Exception]::new('more than one object matches, so nothing was changed')
+                throw [Management.Automation.ErrorRecord]::new($several, 'SeveralMatches', 'InvalidResult', $null)
+            }
         }
         $rows = if ($fields[0]) {
             $names = $fields[0].Split(',')

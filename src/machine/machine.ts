@@ -13,6 +13,8 @@ export interface Command {
    * Unlike a cmdlet's own query parameters, it knows no wildcards and is content to find nothing.
    */
   where?: Record<string, string | number>;
+  /** Fails, with the id `SeveralMatches`, rather than pass on more than one object. */
+  single?: boolean;
 }
 
 /** A raw CIM value: enumerations are numbers, 64-bit integers are decimal text, and an absent property is null. */

@@ -1,3 +1,4 @@
+import { WindowsError } from '../machine/errors.js';
 import type { Command, Row, RunOptions, Value } from '../machine/machine.js';
 import { Secret } from '../util/secret.js';
 import { keyOf, sameName } from './state/names.js';
@@ -39,6 +40,10 @@ async function run(trips: Trips, pipeline: readonly Command[], options: RunOptio
       for (const input of inputs) {
         const outputs = await trip.invoke(command.cmdlet, reveal(command), input);
         objects.push(...outputs.filter((object) => passes(object, command)));
+      }
+      if (command.single && objects.length > 1) {
+        const text = 'more than one object matches, so nothing was changed';
+        throw new WindowsError({ operation: command.cmdlet, id: 'SeveralMatches', category: 'InvalidResult', text });
       }
     }
     const { select } = options;

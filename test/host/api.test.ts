@@ -79,6 +79,29 @@ describe('disk and volume', () => {
       await expect(host.disk.setOnline(id, false)).rejects.toMatchObject({ category: 'ObjectNotFound' });
   });
 
+  test('neither of two disks with one id is initialized or partitioned', async () => {
+    const twins = (fields) =>
+      [1, 2].map((number) => ({ uniqueId: 'same', number, path: `\\\\?\\d${number}`, ...fields }));
+    const raw = await start({ disks: twins({ content: 'ext4' }) });
+    await expect(raw.host.disk.initialize('same')).rejects.toMatchObject({ id: 'SeveralMatches' });
+    expect(raw.machine.host().disks!.map(({ content }) => content)).toEqual(['ext4', 'ext4']);
+    const { host } = await start({ disks: twins({ style: 'GPT' }) });
+    await expect(host.disk.createPartition('same')).rejects.toMatchObject({ id: 'SeveralMatches' });
+    expect(await host.disk.partitions('same')).toEqual([]);
+  });
+
+  test('a format waits for a new partition to take writes, and is repeated for nothing else', async () => {
+    const { host, edit, calls } = await start({ disks: [ntfsDisk({}, { content: 'blank' })] });
+    const failOnce = (code) =>
+      edit((state) => (state.faults = [{ cmdlet: 'Format-Volume', times: 1, do: 'fail', code }]));
+    failOnce(40004);
+    await expect(host.volume.format(VOLUME)).rejects.toMatchObject({ code: 40004 });
+    failOnce(43006);
+    await host.volume.format(VOLUME);
+    expect(calls()).toHaveLength(3);
+    expect((await host.volume.get(VOLUME))?.fileSystem).toBe('NTFS');
+  });
+
   test('a partition grows up to the next one', async () => {
     const partitions = [
       { sizeBytes: GiB, content: 'ntfs' as const },

@@ -10,6 +10,11 @@ export async function queryDisks(machine: Machine, pipeline: Command[], options?
   return (await query(machine, pipeline, diskRow, options)).map(toDisk);
 }
 
+/** Some devices give different disks one id (virtio, for one), and only one of them may have been examined. */
+function soleDisk(id: string): Command {
+  return { ...diskById(id), single: true };
+}
+
 export class DiskApi {
   readonly #machine: Machine;
 
@@ -49,16 +54,16 @@ export class DiskApi {
     return rows.map(toPartition).sort((a, b) => a.offset - b.offset);
   }
 
-  /** Writes a GPT over whatever a RAW disk holds. Ask `examine` first. */
+  /** Writes a GPT over whatever a RAW disk holds. Ask `examine` first. It fails if two disks show this id. */
   async initialize(id: string, options?: Cancellable): Promise<void> {
     const parameters = { PartitionStyle: 'GPT', Confirm: false };
-    await this.#change(id, { cmdlet: 'Initialize-Disk', parameters }, options);
+    await this.#change(id, { cmdlet: 'Initialize-Disk', parameters }, options, soleDisk(id));
   }
 
-  /** One data partition in the largest free extent, with no drive letter. */
+  /** One data partition in the largest free extent, with no drive letter. It fails if two disks show this id. */
   async createPartition(id: string, options?: Cancellable): Promise<Partition> {
     const create: Command = { cmdlet: 'New-Partition', parameters: { UseMaximumSize: true } };
-    const [row] = await query(this.#machine, [diskById(id), create], partitionRow, options);
+    const [row] = await query(this.#machine, [soleDisk(id), create], partitionRow, options);
     if (!row) throw notFound('New-Partition', `disk ${id}`);
     return toPartition(row);
   }
@@ -102,8 +107,7 @@ export class DiskApi {
     return (await query(this.#machine, pipeline, z.object({ Data: raw.text }), options))[0]?.Data ?? '';
   }
 
-  async #change(id: string, command: Command, options?: Cancellable): Promise<void> {
-    const select = diskById(id);
+  async #change(id: string, command: Command, options?: Cancellable, select = diskById(id)): Promise<void> {
     // A filter that matches nothing is silent, unlike a query.
     if (select.parameters?.UniqueId === undefined && !(await this.get(id, options)))
       throw notFound(command.cmdlet, `disk ${id}`);

@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { WindowsError } from '../../machine/errors.js';
+import { hasCode, WindowsError } from '../../machine/errors.js';
 import type { Cancellable, Command, Machine } from '../../machine/machine.js';
 import { isUncPath, isVolumePath, parentOf, samePath } from '../../util/windows-path.js';
 import { queryDisks } from '../disk/index.js';
@@ -34,6 +35,9 @@ const volumeRow = z.object({
 });
 
 const MOST_LINKS = 63;
+const DRIVE_READ_ONLY = 43006;
+/** A new partition can refuse writes for a few seconds, and none of its properties says so. */
+const FORMAT_PAUSES_MS = [250, 750, 2000, 4000];
 
 function checked(id: string): string {
   if (!isVolumePath(id) || /[*[\]`]|.{3}\?/.test(id))
@@ -90,7 +94,16 @@ export class VolumeApi {
       AllocationUnitSize: allocationUnitSize,
       Confirm: false,
     };
-    await this.#machine.run([{ cmdlet: 'Format-Volume', parameters }], { signal, pace: 'slow' });
+    for (let attempt = 0; ; attempt += 1) {
+      try {
+        await this.#machine.run([{ cmdlet: 'Format-Volume', parameters }], { signal, pace: 'slow' });
+        return;
+      } catch (error) {
+        const pause = FORMAT_PAUSES_MS[attempt];
+        if (pause === undefined || !hasCode(error, DRIVE_READ_ONLY)) throw error;
+        await sleep(pause, undefined, { signal });
+      }
+    }
   }
 
   /** A new volume lets container users make folders but no files. This lets them write. */

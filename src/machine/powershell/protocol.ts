@@ -23,11 +23,12 @@ export const fromBase64 = (text: string): string => Buffer.from(text, 'base64').
 
 export function encodeRequest(pipeline: readonly Command[], select: readonly string[]): string {
   if (pipeline.length === 0) throw new RangeError('A pipeline needs a cmdlet.');
-  const stages = pipeline.map(({ cmdlet, parameters = {}, where = {} }) =>
+  const stages = pipeline.map(({ cmdlet, parameters = {}, where = {}, single }) =>
     [
       word(cmdlet),
       ...Object.entries(parameters).flatMap(([name, value]) => encodeArgument(word(name), value) ?? []),
       ...Object.entries(where).map(([name, value]) => `where:${word(name)}:${toBase64(String(value))}`),
+      ...(single ? ['single::'] : []),
     ].join(' '),
   );
   return [select.map(word).join(','), ...stages].join('|');

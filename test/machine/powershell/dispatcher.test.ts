@@ -100,6 +100,20 @@ describe.skipIf(!pwsh)('the dispatcher', () => {
     expect(await printed([{ cmdlet: 'Get-Disk', where }, { cmdlet: 'Set-Disk' }])).toEqual(lines);
   });
 
+  it('passes on a single object, or fails before the next step', async () => {
+    const pipeline = (where) => [{ cmdlet: 'Get-Disk', where, single: true }, { cmdlet: 'Set-Disk' }];
+    expect(await printed(pipeline({ Number: 1 }))).toEqual(['began', 'set 1']);
+    expect(await printed(pipeline({}))).toEqual(['failed']);
+    expect(await failure(pipeline({}))).toMatchObject({ operation: 'Get-Disk', id: 'SeveralMatches' });
+  });
+
+  it("loads no module but PowerShell's own", async () => {
+    const crowded = openPool({ mode: 'crowded' }).pool;
+    await expect(crowded.run([{ cmdlet: 'Get-IscsiConnection' }])).rejects.toMatchObject({
+      id: 'CommandNotFoundException',
+    });
+  });
+
   it('stops at the first error, though it is not a terminating one', async () => {
     const failing = { cmdlet: 'Set-Disk', parameters: { FailWith: 'x', ErrorAction: 'Continue' } };
     expect(await printed([{ cmdlet: 'Get-Disk' }, failing, { cmdlet: 'Set-Disk' }])).toEqual([

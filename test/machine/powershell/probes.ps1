@@ -73,6 +73,7 @@ function global:New-SmbGlobalMapping {
 if ($Mode -eq 'constrained') { $ExecutionContext.SessionState.LanguageMode = 'ConstrainedLanguage' }
 if ($Mode -eq 'broken') { [Console]::Error.WriteLine('Scripts are disabled.'); exit 7 }
 if ($Mode -eq 'mute') { [Threading.Thread]::Sleep(-1) }
+if ($Mode -eq 'crowded') { $env:PSModulePath = "$PSScriptRoot/modules$([IO.Path]::PathSeparator)$env:PSModulePath" }
 if ($Mode -eq 'traced') {
     $ExecutionContext.InvokeCommand.PostCommandLookupAction = {
         if ($args[1].Command.ModuleName) { [Console]::WriteLine("module command $($args[0])") }
