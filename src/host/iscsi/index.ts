@@ -63,6 +63,11 @@ function knownPortal(portal: Portal): Command {
   return { cmdlet: 'Get-IscsiTargetPortal', where: portalParameters(portal) };
 }
 
+/** Windows' methods take the port as an argument, beside the portal that they are called on. */
+function onPortal(portal: Portal, { cmdlet, parameters }: Command): Command[] {
+  return [knownPortal(portal), { cmdlet, parameters: { ...parameters, TargetPortalPortNumber: portal.port } }];
+}
+
 function chapParameters(chap: Chap | undefined): Record<string, Argument> {
   if (!chap) return {};
   return {
@@ -92,7 +97,7 @@ export class IscsiApi {
       await this.#machine.run([{ cmdlet: 'New-IscsiTargetPortal', parameters }], { signal, pace: 'remote' });
     } catch (error) {
       if (!hasCode(error, IscsiCode.portalExists)) throw error;
-      await this.#machine.run([knownPortal(portal), { cmdlet: 'Update-IscsiTargetPortal' }], {
+      await this.#machine.run(onPortal(portal, { cmdlet: 'Update-IscsiTargetPortal' }), {
         signal,
         pace: 'remote',
       });
@@ -102,7 +107,7 @@ export class IscsiApi {
   /** Forgets every target that was found through it. One that is not there is fine. */
   async removePortal(portal: Portal, options?: Cancellable): Promise<void> {
     const remove: Command = { cmdlet: 'Remove-IscsiTargetPortal', parameters: { Confirm: false } };
-    await this.#machine.run([knownPortal(portal), remove], options);
+    await this.#machine.run(onPortal(portal, remove), options);
   }
 
   /** The IQNs that a portal listed at its last discovery. */
