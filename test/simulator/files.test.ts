@@ -136,3 +136,11 @@ test("only a grant on a volume's root makes it writable for containers", async (
   await files.setPermissions('C:\\m', 'containers');
   expect(granted()).toBe(true);
 });
+
+test('a link or a mount point cannot be closed to others', async () => {
+  const { files } = await start({ disks: [ntfsDisk({}, { accessPaths: ['C:\\m'] })] });
+  await files.makeDirectory('C:\\real');
+  await files.makeLink('C:\\link', 'C:\\real');
+  for (const path of ['C:\\link', 'C:\\m'])
+    await expect(files.setPermissions(path, 'administrators')).rejects.toMatchObject({ code: 267 });
+});

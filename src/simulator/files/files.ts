@@ -112,10 +112,11 @@ export class SimulatedFiles implements Files {
       const place = locate(scene, path, { followLast: permissions === 'containers' });
       const { medium, real, stats } = place;
       if (!stats) throw new Failure(Win32.fileNotFound);
+      if (stats.isSymbolicLink()) throw new Failure(Win32.notADirectory);
       checkWritable(place);
       this.#change(() => {
         if (permissions === 'administrators') {
-          if (!stats.isSymbolicLink()) fs.chmodSync(real, stats.isDirectory() ? 0o700 : 0o600);
+          fs.chmodSync(real, stats.isDirectory() ? 0o700 : 0o600);
         } else if (medium.kind === 'volume' && place.path.names.length === 0) {
           this.node.update(({ host }) => {
             const volume = lookupOf(host).volumeByGuid.get(medium.partition.guid);
