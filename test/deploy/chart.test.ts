@@ -1,0 +1,153 @@
+import { readdirSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { ROOT } from '../../scripts/build.mjs';
+import { toolOrSkip } from '../support/tools.js';
+import { CHART, DRIVER_KEYS, helm, IMAGE, ofKind, only, podOf, read, render, run } from './chart.js';
+
+const containerOf = async (values = {}) => podOf(await render(values)).containers[0];
+
+/** Each rule that is bound to the account, as `verbs resource [names] [in namespace]`. */
+async function grants(values: object): Promise<string[]> {
+  const objects = await render(values);
+  const account = { kind: 'ServiceAccount', name: podOf(objects).serviceAccountName, namespace: 'storage' };
+  const bindings = objects.filter(({ roleRef }) => roleRef);
+  return bindings.flatMap(({ roleRef, subjects, metadata: { namespace } }) => {
+    expect(subjects).toEqual([account]);
+    const role = ofKind(objects, roleRef.kind).find(
+      ({ metadata }) => metadata.name === roleRef.name && metadata.namespace === namespace,
+    );
+    return role.rules.map(({ verbs, resources, resourceNames }) =>
+      [verbs, resources, resourceNames, namespace && `in ${namespace}`].filter(Boolean).join(' '),
+    );
+  });
+}
+
+describe.skipIf(!toolOrSkip('chart', 'helm'))('the chart', () => {
+  const valuesFiles = readdirSync(CHART).filter((file) => /^values.*\.yaml$/.test(file));
+
+  test.each(valuesFiles)('passes lint with %s', async (file) => {
+    const output = await run('helm', ['lint', '--strict', CHART, ...IMAGE, '--values', `${CHART}/${file}`]);
+    expect(output).toContain('0 chart(s) failed');
+  });
+
+  test('asks for an image, with the build command of the Dockerfile and the manual', async () => {
+    const refusal = await helm(['template', CHART]).catch(({ stderr }) => stderr);
+    const [, command] = /Set image.repository.*(docker buildx .* -t )/.exec(refusal)!;
+    for (const file of ['Dockerfile.windows', 'docs/install.md']) expect(read(ROOT, file)).toContain(command);
+  });
+
+  test("names the package's version, another tag, or a digest", async () => {
+    const { version } = JSON.parse(read(ROOT, 'package.json'));
+    const digest = `sha256:${'0'.repeat(64)}`;
+    expect((await containerOf()).image).toBe(`example.com/wincsi:${version}`);
+    expect((await containerOf({ image: { tag: 20250101 } })).image).toBe('example.com/wincsi:20250101');
+    expect((await containerOf({ image: { tag: 'old', digest } })).image).toBe(`example.com/wincsi@${digest}`);
+  });
+
+  test("runs the image's entry point in one HostProcess container, with no surge", async () => {
+    const objects = await render(only(...DRIVER_KEYS));
+    const command = JSON.parse(/^ENTRYPOINT (.*)/m.exec(read(ROOT, 'Dockerfile.windows'))![1]);
+    expect(podOf(objects)).toMatchObject({
+      hostNetwork: true,
+      nodeSelector: { 'kubernetes.io/os': 'windows' },
+      priorityClassName: 'system-node-critical',
+      securityContext: { windowsOptions: { hostProcess: true, runAsUserName: 'NT AUTHORITY\\SYSTEM' } },
+      containers: [
+        { command, args: ['serve'], lifecycle: { preStop: { exec: { command: [...command, 'wait-for-detach'] } } } },
+      ],
+    });
+    expect(ofKind(objects, 'DaemonSet')).toMatchObject([
+      { spec: { updateStrategy: { rollingUpdate: { maxSurge: 0 } } } },
+    ]);
+    expect(await containerOf()).not.toHaveProperty('lifecycle');
+  });
+
+  test("a user's labels are added, and cannot break the selector", async () => {
+    const labels = { team: 'storage', 'app.kubernetes.io/name': 'other' };
+    const objects = await render({ labels, podLabels: { ...labels, tier: '1' }, nodeSelector: { pool: 'a' } });
+    const { selector, template } = ofKind(objects, 'DaemonSet')[0].spec;
+    expect(template.metadata.labels).toMatchObject({ ...selector.matchLabels, team: 'storage', tier: '1' });
+    expect(template.spec.nodeSelector).toEqual({ 'kubernetes.io/os': 'windows', pool: 'a' });
+    for (const { metadata } of objects) expect(metadata.labels.team).toBe('storage');
+  });
+
+  test.each([
+    [{}, '127.0.0.1', 29808],
+    [{ podMonitor: { enabled: true } }, undefined, 29808],
+    [{ settings: { httpAddress: '[::1]:9000' } }, '::1', 9000],
+    [{ settings: { httpAddress: '0.0.0.0:9000' } }, undefined, 9000],
+  ])('probes where it listens, with %j', async (values, host, containerPort) => {
+    const { ports, livenessProbe, readinessProbe } = await containerOf(values);
+    expect(ports).toEqual([{ name: 'http', containerPort }]);
+    expect(livenessProbe.httpGet).toEqual({ host, port: 'http', path: '/healthz' });
+    expect(readinessProbe.httpGet).toEqual({ host, port: 'http', path: '/readyz' });
+  });
+
+  test.each(['off', false])('has no port and no probe with the address %j', async (httpAddress) => {
+    expect(JSON.stringify(await containerOf({ settings: { httpAddress } }))).not.toMatch(/Probe|ports|HTTP_ADDRESS/);
+  });
+
+  test('a PodMonitor is made only when asked for, and finds the pods', async () => {
+    expect(ofKind(await render(), 'PodMonitor')).toEqual([]);
+    const objects = await render({ podMonitor: { enabled: true, labels: { release: 'prometheus' } } });
+    const { selector } = ofKind(objects, 'DaemonSet')[0].spec;
+    expect(ofKind(objects, 'PodMonitor')).toMatchObject([
+      { metadata: { labels: { release: 'prometheus' } }, spec: { selector, podMetricsEndpoints: [{ port: 'http' }] } },
+    ]);
+  });
+
+  test.each(['values-replace-upstream.yaml', 'values-canary.yaml'])("%s leaves upstream's CSIDrivers", async (file) => {
+    expect(ofKind(await render({}, '--values', `${CHART}/${file}`), 'CSIDriver')).toEqual([]);
+  });
+
+  const always = ['create events', 'get csinodes'];
+  const volumes = 'get,list persistentvolumes';
+  test.each([
+    [only('vhdx'), []],
+    [only('smb'), ['get services', volumes]],
+    [{ rbac: { readSecrets: true } }, ['get services', volumes, 'get secrets', 'get pods']],
+    [only('azureFile'), [volumes, 'get secrets', 'get pods']],
+    [
+      { ...only('azureFile'), rbac: { secretNamespaces: ['a'] } },
+      [volumes, 'get secrets in a', 'get pods in a', 'get secrets azure-cloud-provider in kube-system'],
+    ],
+    [only('azureDisk'), ['get,patch nodes', 'list volumeattachments']],
+    [{ ...only('azureDisk'), settings: { removeNotReadyTaint: false } }, ['get nodes', 'list volumeattachments']],
+    [only('iscsi'), [volumes, 'get nodes', 'get,create,update,delete leases in storage']],
+    [{ ...only('iscsi'), settings: { iscsiClaims: false }, rbac: { readSecrets: true } }, [volumes, 'get secrets']],
+  ])('grants the least for %j', async (values, expected) => {
+    expect((await grants(values)).sort()).toEqual([...always, ...expected].sort());
+  });
+
+  test('the manual explains each resource that the chart can grant', async () => {
+    const rules = await grants(only(...DRIVER_KEYS));
+    const rows = read(ROOT, 'docs/security.md').matchAll(/^\| `([a-z]+)` +\| ((?:get|list|create)[a-z, ]*?) +\|/gm);
+    const documented = [...rows].map(([, resource, verbs]) => `${verbs.replaceAll(' ', '')} ${resource}`);
+    expect(documented.sort()).toEqual(rules.map((rule) => rule.replace(/ in .*/, '')).sort());
+  });
+
+  test.each([
+    ['drivers.azurefile.enabled=true', /azurefile/],
+    ['drivers.smb.enabled=yes', /enabled/],
+    ['drivers.iscsi.inline=true', /inline/],
+    ['settings.repairInteval=1m', /repairInteval/],
+    ['settings.repairInterval=30', /repairInterval/],
+    ['settings.nodeName=win-1', /nodeName/],
+    ['settings.kubeletDir=C:varlibkubelet', /kubeletDir/],
+    ['settings.httpAddress=:70000', /httpAddress/],
+    ['settings.allocationUnitSize=3Ki', /allocationUnitSize/],
+    ['settings.vhdxMaxSize=100', /vhdxMaxSize/],
+    ['settings.powershellWorkers=9', /powershellWorkers/],
+    ['image.repository=example.com/wincsi:1.0', /repository/],
+    ['resources.limit.memory=1Gi', /limit/],
+    ['maxUnavailable=0', /maxUnavailable/],
+    ['drivers.smb.enabled=false', /No driver is enabled/],
+    ['drivers.vhdx.enabled=true,drivers.vhdx.name=smb.csi.k8s.io', /a name of its own/],
+    ['serviceAccount.create=false', /Set serviceAccount.name/],
+    ['extraEnv[0].name=WINCSI_DRIVERS', /which the chart sets/],
+    ['podMonitor.enabled=true,settings.httpAddress=127.0.0.1:9000', /PodMonitor cannot reach/],
+    ['checks.aksManagedDrivers=true,drivers.azureFile.enabled=true', /AKS manages.*--disable-file-driver/],
+  ])('refuses %s', async (value, message) => {
+    expect(await render({}, '--set', value).catch(({ stderr }) => stderr)).toMatch(message);
+  });
+});

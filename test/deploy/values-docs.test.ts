@@ -1,0 +1,27 @@
+import { format, resolveConfig } from 'prettier';
+import { expect, test } from 'vitest';
+import { isMap, parseDocument, type YAMLMap } from 'yaml';
+import { CHART, read } from './chart.js';
+
+const PAGE = 'docs/install.md';
+
+/** A row for each value that has a comment or is a leaf. YAML gives a map the comment above its first key. */
+function rowsOf(map: YAMLMap, prefix = ''): string[][] {
+  return map.items.flatMap(({ key, value }, index) => {
+    const name = `${prefix}${key.value}`;
+    const meaning = (key.commentBefore ?? (index === 0 ? map.commentBefore : '') ?? '').trim();
+    if (isMap(value) && value.items.length > 0 && name !== 'resources') return rowsOf(value, `${name}.`);
+    const text = typeof value.value === 'string' ? value.value : JSON.stringify(value);
+    return [[`\`${name}\``, text && `\`${text}\``, meaning]];
+  });
+}
+
+test('the manual lists the values as the chart has them (`npx vitest run values-docs -u` writes them)', async () => {
+  const rows = rowsOf(parseDocument(read(CHART, 'values.yaml')).contents as YAMLMap);
+  const table = [['Value', 'Default', 'Meaning'], Array(3).fill('---'), ...rows]
+    .map((cells) => `| ${cells.join(' | ')} |\n`)
+    .join('');
+  const [before] = read(PAGE).split(/^\| Value /m);
+  const page = await format(before + table, { ...(await resolveConfig(PAGE)), filepath: PAGE });
+  await expect(page).toMatchFileSnapshot(`../../${PAGE}`);
+});
