@@ -22,7 +22,7 @@ export const VHDX_DIR = joinPath(FOLDER, 'vhdx');
 const KUBELET_DIRS = { plugin: joinPath(FOLDER, 'k'), disk: joinPath(FOLDER, 'd') };
 
 export interface Server {
-  close(): Promise<void>;
+  close(): Promise<void> | void;
 }
 
 /** Serves the smb and vhdx drivers, with these settings and no Kubernetes API. */
@@ -133,7 +133,7 @@ export class Bench {
       settings: { ...settings, kubeletDir },
     });
     this.#servers.push(
-      { close: () => Promise.resolve(node.close()) },
+      node,
       ...node.services.map((service) =>
         serveDriver({ ...common, service, kubeletDir, pipeName: testPipe(service.name), ready: () => true }),
       ),
@@ -141,6 +141,6 @@ export class Bench {
   }
 
   async stopServers(): Promise<void> {
-    await Promise.all(this.#servers.splice(0).map((server) => server.close()));
+    for (const server of this.#servers.splice(0)) await server.close();
   }
 }

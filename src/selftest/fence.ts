@@ -1,5 +1,5 @@
 import { createHost } from '../host/index.js';
-import type { Command, Machine, Row, RunOptions } from '../machine/machine.js';
+import type { Argument, Command, Machine, Row, RunOptions } from '../machine/machine.js';
 import { isVolumePath, isWithin, normalizeLocalPath } from '../util/windows-path.js';
 import { findAttached } from './own-disks.js';
 import type { ShareClaim } from './share-claim.js';
@@ -8,9 +8,14 @@ function outside(what: string): Error {
   return new Error(`The self-test held back a change to ${what}, which is not proven to be its own.`);
 }
 
-function diskOfVolume(path: unknown): Command[] {
+function textOf(argument: Argument): string {
+  if (typeof argument !== 'string') throw outside('something that it does not name');
+  return argument;
+}
+
+function diskOfVolume(path: Argument): Command[] {
   return [
-    { cmdlet: 'Get-Volume', parameters: { Path: String(path) } },
+    { cmdlet: 'Get-Volume', parameters: { Path: textOf(path) } },
     { cmdlet: 'Get-Partition' },
     { cmdlet: 'Get-Disk' },
   ];
@@ -82,7 +87,7 @@ export class Fence {
     if (!write) return run();
     if (more.length > 0 || write !== pipeline.at(-1)) throw outside(`what ${write.cmdlet} is given`);
     const act =
-      write.cmdlet === 'New-SmbGlobalMapping' ? () => this.share.map(String(write.parameters?.RemotePath), run) : run;
+      write.cmdlet === 'New-SmbGlobalMapping' ? () => this.share.map(textOf(write.parameters?.RemotePath), run) : run;
     return this.#change(() => this.#proveWrite(pipeline.slice(0, -1), write), act);
   }
 
@@ -99,8 +104,8 @@ export class Fence {
         return;
       case 'Mount-DiskImage':
       case 'Dismount-DiskImage':
-        this.#provePath(String(parameters.ImagePath));
-        this.#images.add(String(parameters.ImagePath));
+        this.#provePath(textOf(parameters.ImagePath));
+        this.#images.add(textOf(parameters.ImagePath));
         return;
       case 'Format-Volume':
       case 'Write-VolumeCache':

@@ -13,7 +13,7 @@ export const DISK_BYTES = 160 * MiB;
 /** The files grow as they are written to, and must never be what fills the node's drive. */
 const LEAST_FREE_BYTES = 3 * GiB;
 const LABEL = "wincsi ‘é' $(日本)";
-const MOUNT = joinPath(FOLDER, 'mount [1]');
+const MOUNT = joinPath(FOLDER, 'mount');
 
 export async function dataPartition(host: Host, disk: OwnDisk): Promise<Partition> {
   const [partition, ...others] = (await host.disk.partitions(disk.id)).filter(({ role }) => role !== 'reserved');
@@ -166,6 +166,20 @@ export const HOST_CHECKS: Check<Bench>[] = [
       await files.remove(MOUNT);
       demandEqual('The mount point after its removal', await files.inspect(MOUNT), { kind: 'missing' });
       demandEqual('The file on the volume', (await files.readFile(`${id}kept.txt`)).toString(), 'kept');
+    },
+  },
+  {
+    name: 'disk.volume-link',
+    claim: 'A symlink to a volume, as older drivers leave, names the volume and leads to its root',
+    needs: ['disk.mount-point'],
+    async run({ machine: { files }, host, probeDisk }) {
+      const { id } = await volumeOn(host, probeDisk);
+      const link = joinPath(FOLDER, 'link');
+      await files.makeLink(link, id);
+      const { kind, target = '' } = await files.inspect(link);
+      demand(kind === 'symlink' && samePath(target, id), `The link is seen as a ${kind} to "${target}".`);
+      demandEqual('The file behind it', (await files.readFile(joinPath(link, 'kept.txt'))).toString(), 'kept');
+      await files.remove(link);
     },
   },
   {

@@ -176,7 +176,7 @@ export const SMB_CHECKS: Check<Bench>[] = [
     claim: 'A second volume shares the mapping, and leaves it for the first (pipe)',
     needs: ['smb.map', 'grpc.pipe'],
     async run(bench) {
-      await inPod(shareVolume(bench, 'pipe'), async (pod) => void (await healthySize(pod)));
+      await inPod(shareVolume(bench, 'pipe'), healthySize);
       demandEqual("The mappings' statuses", await mappingStatuses(bench), ['OK']);
     },
   },

@@ -6,7 +6,7 @@ import { demand, undoing } from '../check.js';
 const TEXT = 'Written by wincsi selftest: é 日本\r\n'.repeat(100);
 
 /** A volume's whole life, with `work` as its pod. */
-export async function inPod(volume: PlayedVolume, work: (pod: PlayedPod) => Promise<void>): Promise<void> {
+export async function inPod(volume: PlayedVolume, work: (pod: PlayedPod) => Promise<unknown>): Promise<void> {
   const pod = await volume.up();
   await undoing(
     () => work(pod),

@@ -1,0 +1,11 @@
+import { expect, test } from 'vitest';
+import { MACHINE_CONTRACT } from '../../src/selftest/contract/index.js';
+import { joinPath } from '../../src/util/windows-path.js';
+import { open, temporaryFolder } from '../simulator/node.js';
+
+test.for(MACHINE_CONTRACT)('$name: $claim', async (clause) => {
+  const machine = await open(temporaryFolder());
+  await machine.files.makeDirectory('C:\\t');
+  const scene = { machine, at: (...names: string[]) => joinPath('C:\\t', ...names), pipe: '\\\\.\\pipe\\contract' };
+  await expect(clause.run(scene)).resolves.toBeUndefined();
+});
