@@ -10,7 +10,8 @@ export function seconds(ms: number): string {
 export function lineOf({ name, claim, outcome, ms, detail, warnings = [] }: Result): string {
   const head = `${MARKS[outcome].padEnd(4)} ${seconds(ms).padStart(8)}  ${name.padEnd(NAME_WIDTH)}  `;
   const text = outcome === 'skipped' ? detail : outcome === 'passed' && detail ? `${claim}. ${detail}` : claim;
-  const notes = [...(outcome === 'failed' ? [detail] : []), ...warnings.map((warning) => `Warning: ${warning}`)];
+  // A check that passes can have warnings too, of the very refusal that it asked for.
+  const notes = outcome === 'failed' ? [detail, ...warnings.map((warning) => `Warning: ${warning}`)] : [];
   return [`${head}${text ?? ''}`, ...notes.map((note) => `${' '.repeat(15)}${note ?? ''}`)].join('\n');
 }
 
