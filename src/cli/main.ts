@@ -72,21 +72,50 @@ const COMMANDS: Record<string, Command> = {
     run: (flags) =>
       onNode(flags, async (context) => (await import('./cleanup.js')).cleanup(context, { yes: flags.yes === true })),
   },
+  selftest: {
+    summary: 'Prove that wincsi works on this node, on storage of its own',
+    options: {
+      smb: {
+        type: 'string',
+        requiresArg: true,
+        describe: 'Also test this share, //server/share, as WINCSI_SMB_USERNAME with WINCSI_SMB_PASSWORD',
+      },
+      json,
+    },
+    takesSettings: true,
+    async run(flags) {
+      const settings = await settingsOf(flags);
+      // Of a repeated flag the last counts, as for a setting.
+      const smb = [flags.smb].flat().at(-1);
+      const options = { json: flags.json === true, ...(typeof smb === 'string' && { smb }) };
+      return (await import('./selftest.js')).selftest(settings, options);
+    },
+  },
+  'wait-for-detach': {
+    summary: "On a draining node, wait for its Azure disks to leave (the pod's preStop hook)",
+    takesSettings: true,
+    run: (flags) =>
+      onNode(flags, async (context) => {
+        await (await import('./wait-for-detach.js')).waitForDetach(context);
+        return 0;
+      }),
+  },
 };
 
 const args = hideBin(process.argv);
-const chosen = Object.entries(COMMANDS).find(([name]) => args.includes(name));
+const named = args.find((arg) => Object.hasOwn(COMMANDS, arg));
+const chosen = named === undefined ? undefined : COMMANDS[named];
 
 function adviceFor(unknown: string): string {
   if (!chosen) return suggest(unknown, Object.keys(COMMANDS));
-  const { options = {}, takesSettings } = chosen[1];
+  const { options = {}, takesSettings } = chosen;
   const ownFlags = Object.keys(options).map((flag) => `--${flag}`);
   return suggest(unknown, ownFlags) || (takesSettings ? suggestFlag(unknown) : '');
 }
 
 function usageError(message: string): Refusal {
   const unknown = /^Unknown (?:argument|command)s?: ([^,]+)/.exec(message)?.[1];
-  const help = ['wincsi', chosen?.[0], '--help'].filter(Boolean).join(' ');
+  const help = ['wincsi', named, '--help'].filter(Boolean).join(' ');
   return new Refusal('invalid', `${message.replace(/\.$/, '')}.${unknown ? adviceFor(unknown) : ''} See ${help}.`);
 }
 

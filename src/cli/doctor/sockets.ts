@@ -57,13 +57,11 @@ function hasRival({ pipe, socket }: DriverSockets): boolean {
 
 /** Undefined when the API cannot tell. The API's own check says why. */
 async function listedByKubelet({ kubernetes, nodeName }: Examination): Promise<string[] | undefined> {
-  try {
-    const name = nodeName.toLowerCase();
-    const drivers = await kubernetes?.registeredDrivers(name);
-    return drivers?.length || (await kubernetes?.readNode(name)) ? drivers?.map((driver) => driver.name) : undefined;
-  } catch {
-    return undefined;
-  }
+  const name = nodeName.toLowerCase();
+  const drivers = await kubernetes?.registeredDrivers(name).catch(() => undefined);
+  // An empty list says nothing when the cluster has no Node of this name.
+  if (drivers?.length === 0 && !(await kubernetes?.readNode(name).catch(() => true))) return undefined;
+  return drivers?.map((driver) => driver.name);
 }
 
 function registrationOf(driver: DriverSockets, listed: string[] | undefined): Finding {
