@@ -34,7 +34,7 @@ export async function waitForDetach({ kubernetes, nodeName, settings, log }: Con
     try {
       const volumes = isLeaving(await kubernetes.readNode(node)) ? await kubernetes.attachedVolumes(node, driver) : [];
       if (volumes.length === 0) return;
-      log.info({ node, volumes }, 'The node is being drained. Waiting for its disks to be detached.');
+      log.info({ node }, `The node is being drained. Waiting for these disks to be detached: ${volumes.join(', ')}.`);
       failures = 0;
     } catch (error) {
       if (!isRefusal(error, 'unavailable') || ++failures === MOST_FAILURES_IN_A_ROW) throw error;
