@@ -1,0 +1,59 @@
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from '../../scripts/build.mjs';
+import { type HostState, openSimulator, sampleHost } from '../../src/simulator/index.js';
+import { CHART, DRIVER_KEYS, environmentOf, helm, IMAGE, type Manifest, only, run } from '../deploy/chart.js';
+import { API, get, NAMESPACE, NODE, patch } from './api.js';
+import { STATE, stateFile, supervise } from './daemons.js';
+
+export const SIMULATED = `${STATE}/node`;
+export const STARTUP_TAINT = 'disk.csi.azure.com/agent-not-ready';
+const IMAGE_ROOT = `${STATE}/hpc`;
+const ACCOUNT = 'hpc/var/run/secrets/kubernetes.io/serviceaccount';
+
+export const simulatedHost = (): Required<HostState> => JSON.parse(readFileSync(`${SIMULATED}/host.json`, 'utf8'));
+
+export async function editHost(change: (host: Required<HostState>) => void): Promise<void> {
+  const machine = await openSimulator(SIMULATED);
+  machine.edit(change);
+  await machine.close();
+}
+
+export const pluginContainer = async () =>
+  (await get(`${NAMESPACE}:daemonsets/wincsi`)).spec.template.spec.containers[0];
+
+/** What containerd makes of a command in the chart's container. */
+export function asOnNode(container: Manifest, command: string[]) {
+  const { hostname, port } = new URL(API);
+  return {
+    command: command.map((word) => word.replace('%CONTAINER_SANDBOX_MOUNT_POINT%', IMAGE_ROOT).replaceAll('\\', '/')),
+    env: {
+      ...environmentOf(container, NODE),
+      CONTAINER_SANDBOX_MOUNT_POINT: IMAGE_ROOT,
+      KUBERNETES_SERVICE_HOST: hostname,
+      KUBERNETES_SERVICE_PORT: port,
+    },
+  };
+}
+
+/** Installs the chart. A Linux kubelet cannot run its pod, so the pod's command runs beside kubelet instead. */
+export async function startPlugin(): Promise<void> {
+  mkdirSync(SIMULATED);
+  stateFile('node/host.json', { ...sampleHost(), driveC: '/' });
+  await patch(`nodes/${NODE}`, { spec: { taints: [{ key: STARTUP_TAINT, effect: 'NoSchedule' }] } });
+  await helm(['install', 'wincsi', CHART, '--namespace', NAMESPACE, '--create-namespace', ...IMAGE], {
+    ...only(...DRIVER_KEYS),
+    settings: { simulate: SIMULATED, repairInterval: '1s' },
+    rbac: { secretNamespaces: ['default'] },
+  });
+
+  mkdirSync(join(STATE, ACCOUNT), { recursive: true });
+  symlinkSync(process.execPath, `${IMAGE_ROOT}/node.exe`);
+  symlinkSync(join(ROOT, 'dist'), `${IMAGE_ROOT}/dist`);
+  symlinkSync(`${STATE}/api.crt`, join(STATE, ACCOUNT, 'ca.crt'));
+  const { serviceAccountName, containers } = (await get(`${NAMESPACE}:daemonsets/wincsi`)).spec.template.spec;
+  stateFile(`${ACCOUNT}/namespace`, NAMESPACE);
+  stateFile(`${ACCOUNT}/token`, await run('kubectl', ['-n', NAMESPACE, 'create', 'token', serviceAccountName]));
+  const { command, env } = asOnNode(containers[0], [...containers[0].command, ...containers[0].args]);
+  supervise('wincsi', command, env);
+}
