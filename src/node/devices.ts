@@ -7,6 +7,7 @@ import type { LunClaims } from '../storage/lun-claims.js';
 import { isScratchPath, type ScratchFiles } from '../storage/scratch-files.js';
 import type { Device, IscsiDevice } from '../storage/sources.js';
 import { Refusal } from '../util/errors.js';
+import { KeyedLock } from '../util/keyed-lock.js';
 import { formatBytes } from '../util/quantity.js';
 import { samePath } from '../util/windows-path.js';
 import type { Volume } from './volume-records.js';
@@ -15,6 +16,11 @@ import type { Volumes } from './volumes.js';
 export function deviceName(device: Device): string {
   if (device.via === 'platform') return device.name;
   return device.via === 'iscsi' ? lunName(device) : `the ${formatBytes(device.sizeBytes)} scratch disk`;
+}
+
+/** A volume on its way out needs it until its disk is offline. */
+function needsItsDevice({ state, disk }: Volume): boolean {
+  return state !== 'releasing' || disk?.diskId !== undefined;
 }
 
 export interface DevicesParts {
@@ -29,6 +35,9 @@ export interface DevicesParts {
 
 /** Makes a volume's disk appear on the node, and go again. The volume's record is written first, and counts as its use. */
 export class Devices {
+  /** One volume's claim must not be freed by another that is just leaving the same LUN. */
+  readonly #luns = new KeyedLock();
+
   constructor(private readonly parts: DevicesParts) {}
 
   /** A repair does not wait, makes no new disk, and takes no claim that the node has lost. */
@@ -64,7 +73,7 @@ export class Devices {
         `Refusing ${lunName(device)}: it is already staged on this node, for the volume ${rival.volumeId}. Two volumes must not name one LUN.`,
       );
     if (volume.disk?.readOnly) return;
-    if (!repairing) await claims.claim(device.iqn, device.lun);
+    if (!repairing) await this.#luns.run(lunName(device), () => claims.claim(device.iqn, device.lun));
     else if (!(await claims.holds(device.iqn, device.lun))) {
       throw new Refusal(
         'precondition',
@@ -88,14 +97,15 @@ export class Devices {
     if (isScratchPath(volume.path)) await scratch.remove(volume.path);
     if (!iscsi) return;
     try {
-      await sessions.release(iscsi.iqn, () => this.#othersOn(volume, iscsi).some(({ state }) => state !== 'releasing'));
+      await sessions.release(iscsi.iqn, () => this.#othersOn(volume, iscsi).some(needsItsDevice));
     } finally {
       // A session that lingers writes nothing, so it must not keep the LUN from another node.
-      const sharers = this.#othersOn(volume, iscsi).filter(
-        ({ disk }) => disk?.iscsi?.lun === iscsi.lun && !disk.readOnly,
-      );
-      const stillNeeded = sharers.some(({ state, disk }) => state !== 'releasing' || disk?.diskId !== undefined);
-      if (!volume.disk?.readOnly && !stillNeeded) await claims.release(iscsi.iqn, iscsi.lun);
+      await this.#luns.run(lunName(iscsi), async () => {
+        const writers = this.#othersOn(volume, iscsi).filter(
+          ({ disk }) => disk?.iscsi?.lun === iscsi.lun && !disk.readOnly,
+        );
+        if (!volume.disk?.readOnly && !writers.some(needsItsDevice)) await claims.release(iscsi.iqn, iscsi.lun);
+      });
     }
   }
 

@@ -103,7 +103,7 @@ export class DiskMounts {
     }
     const options: DiskOptions = {
       fileSystem: 'NTFS',
-      readOnly: known.readOnly ?? false,
+      readOnly: known.readOnly ?? (disk.readOnly && !disk.offline),
       partition: known.partition,
       formatUnknownData: false,
     };
@@ -140,6 +140,7 @@ export class DiskMounts {
       );
     }
     const released = volumes.recorded(path) ?? volume;
+    if (isScratchPath(path) && released.disk?.diskId !== undefined) await lifeCycle.discard(released.disk.diskId);
     await devices.detach(await volumes.tryPut({ ...released, disk: { ...released.disk, diskId: undefined } }));
   }
 
@@ -189,7 +190,7 @@ export class DiskMounts {
     const volume: Volume = { ...wanted, disk: { ...wanted.disk, diskId: disk.id, volumeId } };
     if (device.via === 'iscsi') await devices.claim(volume, device, false);
     if (!options.readOnly) await lifeCycle.finishMounted(disk, volumeId);
-    await volumes.put(volume);
+    await volumes.tryPut(volume);
     return true;
   }
 

@@ -39,13 +39,10 @@ export class DriverService implements NodeService {
     if (!driver.modes.persistent) throw inlineOnly(driver);
     const described = { ...request, inline: false };
     const work = async (): Promise<void> => {
-      try {
-        const source = driver.describe(described);
-        if (!driver.mountsAtPublish?.(request)) await staging.mount(driver, described, source, path);
-      } catch (error) {
-        if (volumes.publicationsOf(path).length > 0) await removeEmptyFolder(host.filesystem, path);
-        throw error;
-      }
+      // kubelet has just made this folder, and a container that restarted now would be given it.
+      if (volumes.publicationsOf(path).length > 0) await removeEmptyFolder(host.filesystem, path);
+      const source = driver.describe(described);
+      if (!driver.mountsAtPublish?.(request)) await staging.mount(driver, described, source, path);
     };
     await locks.run(path, work, signal);
   }
@@ -115,8 +112,8 @@ export class DriverService implements NodeService {
     const { target = '' } = entry;
     const isPodLink = isLink(entry) && !isUncPath(target) && !isVolumePath(target);
     const volume = isPodLink
-      ? await volumes.at(target, await host.filesystem.inspect(target), presumed)
-      : await volumes.at(path, entry, presumed);
+      ? await volumes.peek(target, await host.filesystem.inspect(target), presumed)
+      : await volumes.peek(path, entry, presumed);
     if (volume ? volume.volumeId === volumeId && (isLink(entry) || volume.state === 'mounted') : isPodLink)
       return volume;
     throw new Refusal('not-found', `The volume ${volumeId} is not at ${path}.`);

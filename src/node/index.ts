@@ -45,6 +45,11 @@ export class VolumeNode {
     });
   }
 
+  /** Probes and mends the volumes now, without waiting for the next round. */
+  async repair(): Promise<void> {
+    await this.#repairs?.round();
+  }
+
   close(): void {
     this.#closed = true;
     this.#repairs?.stop();
@@ -72,8 +77,7 @@ export class VolumeNode {
       // Volumes can still be taken down, and each new one is refused with this same cause.
       parts.log.error({}, `Cannot keep records: ${messageOf(error)}`);
     }
-    const { repairInterval } = this.options.settings;
-    if (repairInterval > 0 && !this.#closed) this.#repairs = new RepairLoop(parts, repairInterval);
+    if (!this.#closed) this.#repairs = new RepairLoop(parts, this.options.settings.repairInterval);
     return (this.#parts = parts);
   }
 

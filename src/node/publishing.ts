@@ -69,8 +69,7 @@ export class Publishing {
         try {
           await ensureLink(filesystem, targetPath, mountPath);
         } catch (error) {
-          await staging.unmount(driver, request.volumeId, mountPath);
-          throw error;
+          throw isLink(entry) ? error : await staging.afterFailure(mountPath, error);
         }
         return changed || !isLink(entry);
       }),
@@ -148,21 +147,15 @@ export class Publishing {
     entry: Entry,
     link: () => Promise<T>,
   ): Promise<T> {
-    const { volumes, notifier } = this.parts;
+    const { filesystem, volumes, notifier } = this.parts;
     const { targetPath: path, volumeId, readOnly } = request;
     const known = volumes.publication(path);
     const publication: Publication = { path, volumePath, volumeId, readOnly, pod: request.pod ?? known?.pod };
-    let result: T;
-    try {
-      await volumes.putPublication(publication).catch((error: unknown) => {
-        // A pod that has its volume already keeps it on a full disk too.
-        if (!isLink(entry)) throw error;
-      });
-      result = await link();
-    } catch (error) {
-      if (!isLink(entry)) await volumes.forgetPublication(path);
+    await (isLink(entry) ? volumes.tryPutPublication(publication) : volumes.putPublication(publication));
+    const result = await link().catch(async (error: unknown) => {
+      if (!isLink(await filesystem.inspect(path))) await volumes.forgetPublication(path);
       throw error;
-    }
+    });
     const volume = volumes.recorded(volumePath);
     if (
       !isLink(entry) &&

@@ -11,14 +11,15 @@ const LONGEST_BACKOFF = 10;
 /** Probes the mounted volumes, and mends those that are broken. While all is well it runs no PowerShell. */
 export class RepairLoop {
   readonly #probes = pLimit(16);
-  readonly #busy = new Map<string, Promise<void>>();
-  readonly #timer: NodeJS.Timeout;
+  readonly #busy = new Set<string>();
+  readonly #timer: NodeJS.Timeout | undefined;
 
+  /** With an interval of 0, a round runs only when it is asked for. */
   constructor(
     private readonly parts: NodeParts,
     private readonly intervalMs: number,
   ) {
-    this.#timer = setInterval(() => this.#round(), intervalMs).unref();
+    if (intervalMs > 0) this.#timer = setInterval(() => void this.round(), intervalMs).unref();
   }
 
   /** Repairs under way go on. */
@@ -26,16 +27,20 @@ export class RepairLoop {
     clearInterval(this.#timer);
   }
 
-  #round(): void {
+  /** Never fails. A volume that a call or an earlier round is busy with is left out. */
+  async round(): Promise<void> {
     const { volumes, inCharge, locks, log } = this.parts;
+    const visits: Promise<void>[] = [];
     for (const volume of volumes.all()) {
       const { path, driver, volumeId } = volume;
       if (!inCharge.has(driver) || this.#busy.has(path) || locks.isHeld(path)) continue;
+      this.#busy.add(path);
       const done = this.#visit(volume)
         .catch((error: unknown) => log.debug({ driver, volume: volumeId }, `Not repaired: ${messageOf(error)}`))
         .finally(() => this.#busy.delete(path));
-      this.#busy.set(path, done);
+      visits.push(done);
     }
+    await Promise.all(visits);
   }
 
   async #visit(seen: Volume): Promise<void> {

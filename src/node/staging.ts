@@ -1,5 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Driver, DriverRequest } from '../drivers/driver.js';
 import { type FilesystemApi, isLink } from '../host/filesystem/index.js';
+import { PowerShellError } from '../machine/errors.js';
+import { isScratchPath } from '../storage/scratch-files.js';
 import type { Source } from '../storage/sources.js';
 import { isRefusal, messageOf, Refusal } from '../util/errors.js';
 import type { Log } from '../util/log.js';
@@ -30,6 +33,7 @@ export class Staging {
   async mount(driver: Driver, request: DriverRequest, source: Source, path: string): Promise<boolean> {
     const { filesystem, volumes, shares, disks, recall, health } = this.parts;
     const identity = { driver: driver.name, volumeId: request.volumeId, inline: request.inline };
+    const wanted: Volume = { path, ...identity, state: 'mounted', request: recordable(driver, request) };
     const entry = await inspectPlace(filesystem, path);
     let found = await volumes.at(path, entry, identity);
     if (isLink(entry)) {
@@ -37,11 +41,12 @@ export class Staging {
       if (!isRightKind) throw holdsAnother(path, `a link to ${entry.target ?? 'somewhere else'}`);
       if (found?.volumeId !== request.volumeId)
         throw holdsAnother(path, `another volume, ${found?.volumeId ?? 'which is not known'}`);
-    } else if (found && found.volumeId !== request.volumeId) {
-      await this.release(found);
+    } else if (found && isInTheWay(found, wanted)) {
+      await this.release(found).catch((error: unknown) => {
+        throw toRetry(error);
+      });
       found = undefined;
     }
-    const wanted: Volume = { path, ...identity, state: 'mounted', request: recordable(driver, request) };
     try {
       const changed =
         source.kind === 'share' ? await shares.mount(wanted, found, source) : await disks.mount(wanted, found, source);
@@ -49,8 +54,10 @@ export class Staging {
       health.noteWorking(wanted);
       return changed;
     } catch (error) {
-      const podsRemain = found?.state === 'mounted' && volumes.publicationsOf(path).length > 0;
-      throw await this.#afterFailure(path, error, !isLink(entry) && !podsRemain);
+      // A mapping that PowerShell was making when it died can still appear, and only the record then makes it ours.
+      const inDoubt = source.kind === 'share' && error instanceof PowerShellError;
+      const keep = async (): Promise<boolean> => inDoubt || this.#isWorthKeeping(path, found, isLink(entry), error);
+      throw await this.afterFailure(path, error, keep);
     }
   }
 
@@ -75,24 +82,61 @@ export class Staging {
     health.forget(volume.path);
   }
 
-  async #clear(path: string): Promise<void> {
-    await removeLink(this.parts.filesystem, path);
-    await removeEmptyFolder(this.parts.filesystem, path);
-  }
-
-  /** After a final error kubelet may never send the undo call, so what cannot be undone makes the error one to retry. */
-  async #afterFailure(path: string, error: unknown, undo: boolean): Promise<unknown> {
+  /**
+   * Undoes a mount, and returns the error to answer with. After a final error kubelet may never send the undo call,
+   * so what cannot be undone makes the error one to retry.
+   */
+  async afterFailure(path: string, error: unknown, keep?: () => Promise<boolean>): Promise<unknown> {
     const { filesystem, volumes, log } = this.parts;
     try {
       await removeEmptyFolder(filesystem, path);
       const begun = volumes.recorded(path);
-      if (begun && undo) await this.release(begun);
+      if (begun && !(await keep?.())) await this.release(begun);
       return error;
     } catch (failure) {
       log.warn({ path }, `Cannot undo a failed mount yet: ${messageOf(failure)}`);
-      return isRefusal(error, 'unavailable', 'exhausted')
-        ? error
-        : new Refusal('unavailable', messageOf(error), { cause: error });
+      return toRetry(error);
     }
   }
+
+  /** Whether what was at the path before a mount failed must stay. */
+  async #isWorthKeeping(path: string, found: Volume | undefined, wasLinked: boolean, error: unknown): Promise<boolean> {
+    const { filesystem, volumes, health } = this.parts;
+    const pods = volumes.publicationsOf(path);
+    if (isScratchPath(path)) {
+      // Undoing deletes the data, so the pod's own link decides, and not a record that may have been lost.
+      for (const pod of pods) if (isLink(await filesystem.inspect(pod.path))) return true;
+      return false;
+    }
+    if (!found) return false;
+    const mounted = found.state === 'mounted';
+    if (mounted && (pods.length > 0 || isRetried(error))) return true;
+    if (!wasLinked) return false;
+    if (isRefusal(error, 'exists')) return true;
+    const works = await health.probe(found).then(
+      () => true,
+      () => false,
+    );
+    return works && (mounted || pods.length > 0);
+  }
+
+  async #clear(path: string): Promise<void> {
+    await removeLink(this.parts.filesystem, path);
+    await removeEmptyFolder(this.parts.filesystem, path);
+  }
+}
+
+/** What an unfinished call has taken, such as a claim or a session, is known only from the record of its own request. */
+function isInTheWay(found: Volume, wanted: Volume): boolean {
+  if (found.volumeId !== wanted.volumeId) return true;
+  return found.state !== 'mounted' && !isScratchPath(found.path) && !isDeepStrictEqual(found.request, wanted.request);
+}
+
+/** Whether kubelet takes the call to be still under way, and so is sure to repeat or undo it. */
+function isRetried(error: unknown): boolean {
+  return isRefusal(error, 'unavailable', 'exhausted');
+}
+
+function toRetry(error: unknown): unknown {
+  return isRetried(error) ? error : new Refusal('unavailable', messageOf(error), { cause: error });
 }

@@ -6,6 +6,7 @@ import { NoAnswer } from '../storage/server-gate.js';
 import { messageOf } from '../util/errors.js';
 import { parentOf } from '../util/windows-path.js';
 import type { NodeParts } from './parts.js';
+import { removeEmptyFolder } from './paths.js';
 import type { Survey } from './survey.js';
 import type { Volume } from './volume-records.js';
 
@@ -20,7 +21,9 @@ export async function sweep(parts: NodeParts, driver: Driver, found: Survey): Pr
         .run(path, async () => {
           const orphan = orphans.find((each) => each.path === path);
           const volume = volumes.recorded(path) ?? orphan;
-          if (volume && (orphan || (await isAbandoned(parts, volume)))) await releaseAbandoned(parts, volume);
+          // A pod that is known, perhaps only since the orphans were listed, has the last word.
+          const isOrphan = orphan !== undefined && volumes.publicationsOf(path).length === 0;
+          if (volume && (isOrphan || (await isAbandoned(parts, volume)))) await releaseAbandoned(parts, volume);
           else if (volume) await tidy(parts, volume);
         })
         .catch((error: unknown) =>
@@ -75,6 +78,7 @@ export async function orphanedScratchDisks(
 
 async function tidy({ volumes, health, disks, host, log }: NodeParts, volume: Volume): Promise<void> {
   const { path, driver, volumeId, disk } = volume;
+  if (volumes.publicationsOf(path).length > 0) await removeEmptyFolder(host.filesystem, path);
   try {
     await health.probe(volume);
   } catch (error) {

@@ -35,26 +35,29 @@ export class Volumes {
 
   /**
    * The volume at a path, given what is there now. A link to a share or a disk that has no record, such as upstream's,
-   * is adopted: as kubelet's file beside it describes it, else as `presumed` does.
+   * is taken as kubelet's file beside it describes it, else as `presumed` does. This changes nothing, so it needs no lock.
    */
-  async at(path: string, entry: Entry, presumed?: VolumeData): Promise<Volume | undefined> {
+  async peek(path: string, entry: Entry, presumed?: VolumeData): Promise<Volume | undefined> {
     const recorded = this.recorded(path);
     const target = isLink(entry) ? (entry.target ?? '') : '';
     if (!isUncPath(target) && !isVolumePath(target)) return recorded;
     const agrees = isUncPath(target)
       ? samePath(recorded?.share?.remotePath ?? '', target)
       : recorded?.disk !== undefined;
-    if (recorded && agrees) {
-      this.#countAsUser(recorded);
-      return recorded;
-    }
+    if (agrees) return recorded;
     const data = (isScratchPath(path) ? undefined : await this.kubelet.volumeData(path)) ?? presumed;
     if (!data) return undefined;
+    const { driver, volumeId, inline } = data;
     const source = isUncPath(target) ? { share: { remotePath: target } } : { disk: { volumeId: target } };
-    const adopted: Volume = { path, ...data, state: 'mounted', ...source };
-    this.#volumes.hold(adopted);
-    this.#countAsUser(adopted);
-    return adopted;
+    return { path, driver, volumeId, inline, state: 'mounted', ...source };
+  }
+
+  /** Like `peek`, but it adopts what it finds. The caller holds the path's lock, or its driver takes no calls yet. */
+  async at(path: string, entry: Entry, presumed?: VolumeData): Promise<Volume | undefined> {
+    const volume = await this.peek(path, entry, presumed);
+    if (volume && volume !== this.recorded(path)) this.#volumes.hold(volume);
+    if (volume && isLink(entry)) this.#countAsUser(volume);
+    return volume;
   }
 
   async put(volume: Volume): Promise<Volume> {
@@ -96,9 +99,17 @@ export class Volumes {
     this.#publications.hold(publication);
   }
 
-  putPublication(publication: Publication): Promise<void> {
+  async putPublication(publication: Publication): Promise<void> {
+    const known = this.publication(publication.path);
+    await this.#publications.put(publication);
+    if (known) this.#unindex(known);
+    this.#index(publication);
+  }
+
+  /** For a pod that has its volume already, and keeps it on a full disk too. */
+  tryPutPublication(publication: Publication): Promise<void> {
     this.#reindex(publication);
-    return this.#publications.put(publication);
+    return this.#publications.tryPut(publication);
   }
 
   async forgetPublication(targetPath: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { FilesystemApi, isAbsent } from '../host/filesystem/index.js';
@@ -134,25 +135,46 @@ export class RecordTable<T extends object> {
     this.#unsaved.add(this.keyOf(record));
   }
 
-  /** For what must be on disk before the next step. */
+  /** For what must be on disk before the next step. If it fails, that step is not taken, so memory stays as it was too. */
   async put(record: T): Promise<void> {
     const key = this.keyOf(record);
-    if (!this.#unsaved.has(key) && JSON.stringify(this.#records.get(key)) === JSON.stringify(record)) return;
-    this.hold(record);
-    await this.folder.write(fileName(this.kind, key), record);
-    this.#unsaved.delete(key);
+    const before = this.#records.get(key);
+    try {
+      await this.#save(record);
+    } catch (error) {
+      if (before) this.hold(before);
+      else this.#drop(key);
+      throw error;
+    }
   }
 
   /** For steps that must work on a full disk too. */
   async tryPut(record: T): Promise<void> {
-    await this.put(record).catch((error: unknown) =>
+    await this.#save(record).catch((error: unknown) =>
       this.log.warn({ record: this.kind }, `Cannot write a record: ${messageOf(error)}`),
     );
   }
 
   async delete(key: string): Promise<void> {
     await this.folder.remove(fileName(this.kind, key));
+    this.#drop(key);
+  }
+
+  async #save(record: T): Promise<void> {
+    const key = this.keyOf(record);
+    if (!this.#unsaved.has(key) && sameOnDisk(this.#records.get(key) ?? {}, record)) return;
+    this.hold(record);
+    await this.folder.write(fileName(this.kind, key), record);
+    this.#unsaved.delete(key);
+  }
+
+  #drop(key: string): void {
     this.#records.delete(key);
     this.#unsaved.delete(key);
   }
+}
+
+/** A record that has been read back has its keys in another order, and lacks the undefined ones. */
+function sameOnDisk(a: object, b: object): boolean {
+  return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
 }

@@ -5,7 +5,7 @@ import { pathKey } from '../../util/windows-path.js';
 import type { RecordFolder, RecordTable } from '../records.js';
 import type { DiskOptions } from '../sources.js';
 
-const formatRecord = z.object({ volumeId: z.string() });
+const formatRecord = z.object({ volumeId: z.string(), diskId: z.string() });
 
 /**
  * A format has two steps, the file system and its permissions, and a record between them. The record allows only the
@@ -22,8 +22,8 @@ export class Formatter {
   }
 
   /** The caller has just proven the volume blank. */
-  async format({ id }: Volume, { fileSystem, label, allocationUnitSize }: DiskOptions): Promise<void> {
-    await this.#underWay.put({ volumeId: id });
+  async format(diskId: string, { id }: Volume, { fileSystem, label, allocationUnitSize }: DiskOptions): Promise<void> {
+    await this.#underWay.put({ volumeId: id, diskId });
     await this.host.volume.format(id, { fileSystem, label, allocationUnitSize });
     await this.#grant(id);
   }
@@ -37,6 +37,11 @@ export class Formatter {
     if (!this.#underWay.get(pathKey(volumeId))) return;
     if ((await this.host.volume.get(volumeId))?.fileSystem) await this.#grant(volumeId);
     else await this.#underWay.delete(pathKey(volumeId));
+  }
+
+  async abandon(diskId: string): Promise<void> {
+    for (const record of this.#underWay.all())
+      if (record.diskId === diskId) await this.#underWay.delete(pathKey(record.volumeId));
   }
 
   async #grant(volumeId: string): Promise<void> {

@@ -89,6 +89,11 @@ export class DiskLifeCycle {
     if (isLink(await this.host.filesystem.inspect(mountPath))) await this.host.filesystem.remove(mountPath);
   }
 
+  /** For a disk that is about to be deleted. */
+  discard(diskId: string): Promise<void> {
+    return this.formatter.abandon(diskId);
+  }
+
   async #flush(mountPath: string, volumeId: string): Promise<void> {
     try {
       await this.host.volume.flush(volumeId);
@@ -158,7 +163,7 @@ export class DiskLifeCycle {
         mounting,
         `it looked blank, but Windows finds ${volume.fileSystem} on it. Is another node using it?`,
       );
-    await this.formatter.format(volume, options);
+    await this.formatter.format(disk.id, volume, options);
     return volume;
   }
 

@@ -57,18 +57,23 @@ export class Mapper {
     }
   }
 
-  async map(remotePath: string, credential: ShareCredential, options: ShareOptions): Promise<void> {
+  /** `awaited` says that volumes link to the path already. */
+  async map(remotePath: string, credential: ShareCredential, options: ShareOptions, awaited: boolean): Promise<void> {
     const server = serverOf(remotePath);
     const passwordHash = await this.passwords.hash(credential.password);
-    // First, or a crash would leave a mapping that looks like an administrator's.
-    await this.records.put({ remotePath, ours: true, account: credential.user, passwordHash, options });
+    const before = this.recordOf(remotePath);
+    const record = { remotePath, ours: true, account: credential.user, passwordHash, options };
+    // First, or a crash would leave a mapping that looks like an administrator's. One that volumes link to never does,
+    // so those get their share back on a full disk too.
+    await (awaited ? this.records.tryPut(record) : this.records.put(record));
     try {
       await this.gate.watch(server, () => this.host.smb.map(remotePath, credential, options));
     } catch (error) {
-      // When PowerShell itself failed, the mapping may have been made.
-      if (error instanceof WindowsError) await this.records.delete(pathKey(remotePath));
       const explained = explainMapping(remotePath, credential, options, error);
       if (hasCode(error, ...LOGON_FAILURES)) this.passwords.noteRejected(server, credential, explained);
+      // When PowerShell itself failed, the mapping may have been made. So may the one on record, by an earlier try.
+      if (error instanceof WindowsError)
+        await (before ? this.records.tryPut(before) : this.records.delete(pathKey(remotePath)));
       throw explained;
     }
     this.passwords.noteAccepted(server, credential);

@@ -7,7 +7,7 @@ import { isWithin, pathKey } from '../../util/windows-path.js';
 import type { RecordFolder } from '../records.js';
 import { NoAnswer, ServerGate } from '../server-gate.js';
 import type { ShareCredential } from '../sources.js';
-import { ShareFolders } from './folders.js';
+import { hasDeadStatus, ShareFolders } from './folders.js';
 import { Mapper } from './mapper.js';
 import { mappingRecord, type MappingRecord } from './mapping-record.js';
 import { Passwords, sameAccount, sameCredential } from './passwords.js';
@@ -57,8 +57,11 @@ export class Mappings {
     return this.#locked(applicant.remotePath, async (server) => {
       const { mapper, sharing } = this.#parts;
       const mappings = await mapper.list(server);
-      const mapping =
-        (await this.#working(applicant.remotePath, mappings)) ?? (await this.#remap(applicant, mappings, false));
+      const working = await this.#working(applicant.remotePath, mappings);
+      // Every mapping above the folder is about to have a user, and would then pass for ours.
+      for (const { remotePath } of working === undefined ? [] : mappings)
+        if (isWithin(remotePath, applicant.remotePath)) await this.#recordOf(remotePath);
+      const mapping = working ?? (await this.#remap(applicant, mappings, false));
       const warning = await sharing.admit(applicant, await this.#recordOf(mapping));
       this.users.add(applicant);
       return { mapping, warning };
@@ -70,7 +73,7 @@ export class Mappings {
     return this.#locked(user.remotePath, async (server) => {
       const mappings = await this.#parts.mapper.list(server);
       if ((await this.#working(user.remotePath, mappings)) !== undefined) return;
-      const credential = fresh ?? user.credential ?? this.#proven.get(server);
+      const credential = fresh ?? user.credential ?? this.#provenFor(user.remotePath);
       if (!credential) {
         throw new Refusal(
           'precondition',
@@ -99,13 +102,19 @@ export class Mappings {
       if (othersRemain()) return;
     }
     await this.#locked(remotePath, async (server) => {
-      const covering = (await mapper.list(server)).filter((mapping) => isWithin(mapping.remotePath, remotePath));
-      for (const { remotePath: mapping } of covering) {
-        if ((mapper.recordOf(mapping)?.ours ?? wasUser) && !(await this.isUsed(mapping, link)))
-          await mapper.unmap(mapping);
-      }
-      await unlink();
+      const user = this.users.get(link);
+      // At once, or another link could leave in the belief that this one will unmap, after this one has decided not to.
       this.users.remove(link);
+      try {
+        const covering = (await mapper.list(server)).filter((mapping) => isWithin(mapping.remotePath, remotePath));
+        for (const { remotePath: mapping } of covering) {
+          if ((mapper.recordOf(mapping)?.ours ?? wasUser) && !(await this.isUsed(mapping))) await mapper.unmap(mapping);
+        }
+        await unlink();
+      } catch (error) {
+        if (user) this.users.add(user);
+        throw error;
+      }
       await this.#forgetUnused(remotePath);
     });
   }
@@ -155,7 +164,11 @@ export class Mappings {
       .filter((user) => !user.inline)
       .map(({ credential }) => credential);
     const proven = this.#proven.get(server);
-    const shared = this.users.uses(rootOf(applicant.remotePath));
+    const atStake = [
+      rootOf(applicant.remotePath),
+      ...mappings.filter(hasDeadStatus).map(({ remotePath }) => remotePath),
+    ];
+    const shared = atStake.some((mapping) => this.users.uses(mapping));
     const offered = repairing ? [proven, own, ...others] : shared ? [own, proven, ...others] : [own];
     const candidates: ShareCredential[] = [];
     for (const credential of offered) {
@@ -173,11 +186,18 @@ export class Mappings {
     return mapping;
   }
 
+  /** A volume must not come back through another account than it had, which a pod's author could have chosen. */
+  #provenFor(remotePath: string): ShareCredential | undefined {
+    const proven = this.#proven.get(serverOf(remotePath));
+    const accounts = pathsAbove(remotePath).flatMap((mapping) => this.#parts.mapper.recordOf(mapping)?.account ?? []);
+    return proven && accounts.every((account) => sameAccount(account, proven.user)) ? proven : undefined;
+  }
+
   /** With no record, a mapping that volumes link to counts as ours. */
   async #recordOf(mapping: string): Promise<MappingRecord> {
     const { mapper } = this.#parts;
     const record = mapper.recordOf(mapping) ?? { remotePath: mapping, ours: await this.isUsed(mapping) };
-    await mapper.records.put(record);
+    await (record.ours ? mapper.records.tryPut(record) : mapper.records.put(record));
     return record;
   }
 

@@ -144,16 +144,21 @@ export class Remapping {
     const root = rootOf(remotePath);
     const options = this.#strictestOptions(root);
     try {
-      await this.parts.mapper.map(root, credential, options);
+      await this.#map(root, credential, options);
       return root;
     } catch (error) {
       // Windows can refuse a root beside the folder mappings that the upstream drivers make.
       const besideFolders =
         causedBy(error, CREDENTIAL_CONFLICT) && this.#standing.some((mapping) => isWithin(root, mapping.remotePath));
       if (root === remotePath || !(besideFolders || causedBy(error, ACCESS_DENIED))) throw error;
-      await this.parts.mapper.map(remotePath, credential, options);
+      await this.#map(remotePath, credential, options);
       return remotePath;
     }
+  }
+
+  #map(remotePath: string, credential: ShareCredential, options: ShareOptions): Promise<void> {
+    const awaited = this.parts.users.uses(remotePath) || this.#displaced.has(remotePath);
+    return this.parts.mapper.map(remotePath, credential, options, awaited);
   }
 
   /** The volumes that wait for this share must not come back with less protection than they had. */
@@ -174,7 +179,7 @@ export class Remapping {
     for (const [remotePath, options] of shortestFirst) {
       if (restored.some((mapping) => isWithin(mapping, remotePath))) continue;
       try {
-        await this.parts.mapper.map(remotePath, credential, options ?? this.applicant.options);
+        await this.#map(remotePath, credential, options ?? this.applicant.options);
         restored.push(remotePath);
       } catch (error) {
         this.parts.log.warn({ mapping: remotePath }, messageOf(error));

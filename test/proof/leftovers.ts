@@ -1,0 +1,37 @@
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Rig } from './rig.js';
+
+function filesAndLinksBelow(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() && !entry.name.startsWith('wincsi-') ? filesAndLinksBelow(path) : [path];
+  });
+}
+
+/** All that a node without volumes must not have, and whatever of an administrator's it has lost. Each begins with its kind. */
+export function leftovers(rig: Rig): string[] {
+  const { mappings = [], iscsiSessions = [], disks = [] } = rig.machine.host();
+  const { host: first, api } = rig.options;
+  const found = [
+    ...mappings.filter(({ persistent }) => !persistent).map(({ remotePath }) => `mapping ${remotePath}`),
+    ...iscsiSessions.filter(({ persistent }) => !persistent).map(({ iqn }) => `session ${iqn}`),
+    ...(api?.all('Lease') ?? []).map(({ metadata }) => `lease ${metadata.name}`),
+    ...filesAndLinksBelow(join(rig.dir, 'c')).map((path) =>
+      rig.records().includes(path) ? `record ${basename(path)}` : `file ${path}`,
+    ),
+  ];
+  for (const { remotePath } of first.mappings?.filter(({ persistent }) => persistent) ?? [])
+    if (!mappings.some((mapping) => mapping.remotePath === remotePath)) found.push(`lost mapping ${remotePath}`);
+  for (const { iqn } of first.iscsiSessions ?? [])
+    if (!iscsiSessions.some((session) => session.iqn === iqn)) found.push(`lost session ${iqn}`);
+  for (const disk of disks.filter(({ boot }) => !boot)) {
+    const before = first.disks?.find(({ uniqueId }) => uniqueId === disk.uniqueId);
+    if (disk.file) found.push(`scratch disk ${disk.file}`);
+    else if (!disk.offline && before?.offline) found.push(`online disk ${disk.uniqueId}`);
+    if (disk.readOnly && before?.readOnly === false) found.push(`read-only disk ${disk.uniqueId}`);
+    for (const path of disk.partitions?.flatMap(({ accessPaths = [] }) => accessPaths) ?? [])
+      if (path.length > 'D:\\'.length) found.push(`mount point ${path}`);
+  }
+  return found;
+}
