@@ -1,4 +1,12 @@
-import type { V1CSINode, V1Node, V1Pod, V1Secret, V1SelfSubjectAccessReview, V1Service } from '@kubernetes/client-node';
+import type {
+  V1CSINode,
+  V1Node,
+  V1Pod,
+  V1Secret,
+  V1SelfSubjectAccessReview,
+  V1Service,
+  V1VolumeAttachment,
+} from '@kubernetes/client-node';
 import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
 import { Secret } from '../../util/secret.js';
 import type { Connection } from './connection.js';
@@ -6,7 +14,6 @@ import { eventObject, type EventReport, type PodReference } from './events.js';
 import { Leases } from './leases.js';
 import { findPersistentVolume, type PersistentVolume, type PersistentVolumeQuery } from './persistent-volumes.js';
 import { Rest } from './rest.js';
-import { VolumeAttachments } from './volume-attachments.js';
 
 export interface InlineVolume {
   attributes: Record<string, string>;
@@ -40,12 +47,10 @@ export class Kubernetes {
   readonly leases: Leases;
   readonly #connection: Connection;
   readonly #rest: Rest;
-  readonly #attachments: VolumeAttachments;
 
   constructor(connection: Connection, timeoutMs: number) {
     this.#connection = connection;
     this.#rest = new Rest(connection, timeoutMs);
-    this.#attachments = new VolumeAttachments(connection, timeoutMs);
     this.leases = new Leases(this.#rest);
   }
 
@@ -120,8 +125,14 @@ export class Kubernetes {
     return (node?.spec?.drivers ?? []).map(({ name, allocatable }) => ({ name, maxVolumes: allocatable?.count }));
   }
 
-  attachedVolumes(nodeName: string, driver: string): Promise<string[]> {
-    return this.#attachments.volumesOn(nodeName, driver);
+  /** The names of a driver's volumes that are attached to a node. The API cannot select by node, so this reads all. */
+  async attachedVolumes(nodeName: string, driver: string): Promise<string[]> {
+    const names: string[] = [];
+    for await (const { spec, metadata } of this.#rest.list<V1VolumeAttachment>('volumeattachments')) {
+      if (spec.nodeName === nodeName && spec.attacher === driver)
+        names.push(spec.source.persistentVolumeName ?? metadata?.name ?? '');
+    }
+    return names;
   }
 
   async createEvent(report: EventReport): Promise<void> {

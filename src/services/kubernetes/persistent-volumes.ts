@@ -1,4 +1,4 @@
-import type { V1PersistentVolume, V1PersistentVolumeList } from '@kubernetes/client-node';
+import type { V1PersistentVolume } from '@kubernetes/client-node';
 import { isObjectName, type Rest } from './rest.js';
 
 export interface PersistentVolumeQuery {
@@ -25,8 +25,6 @@ interface CsiSource {
   nodeStageSecretRef?: { namespace?: string; name?: string };
 }
 
-const PAGE_SIZE = 250;
-
 export async function findPersistentVolume(
   rest: Rest,
   query: PersistentVolumeQuery,
@@ -37,18 +35,10 @@ export async function findPersistentVolume(
     const volume = named && describeIfMatching(named, query);
     if (volume) return volume;
   }
-  let next: string | undefined;
-  do {
-    // The wire has `continue`, which the library's type spells `_continue`.
-    const page = await rest.send<Pick<V1PersistentVolumeList, 'items'> & { metadata?: { continue?: string } }>({
-      verb: 'list',
-      resource: 'persistentvolumes',
-      query: { limit: String(PAGE_SIZE), ...(next && { continue: next }) },
-    });
-    const volume = page.items.map((item) => describeIfMatching(item, query)).find(Boolean);
+  for await (const item of rest.list<V1PersistentVolume>('persistentvolumes')) {
+    const volume = describeIfMatching(item, query);
     if (volume) return volume;
-    next = page.metadata?.continue;
-  } while (next);
+  }
   return undefined;
 }
 

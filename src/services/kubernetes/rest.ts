@@ -12,10 +12,13 @@ const RESOURCES = {
   persistentvolumes: { kind: 'PersistentVolume', group: '' },
   leases: { kind: 'Lease', group: 'coordination.k8s.io' },
   csinodes: { kind: 'CSINode', group: 'storage.k8s.io' },
+  volumeattachments: { kind: 'VolumeAttachment', group: 'storage.k8s.io' },
   selfsubjectaccessreviews: { kind: 'SelfSubjectAccessReview', group: 'authorization.k8s.io' },
 } as const;
 
 const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', patch: 'PATCH', delete: 'DELETE' } as const;
+
+const PAGE_SIZE = 250;
 
 export interface Call {
   verb: keyof typeof METHODS;
@@ -68,6 +71,17 @@ export class Rest {
       if (error instanceof Refusal && error.reason === 'not-found') return undefined;
       throw error;
     }
+  }
+
+  /** Every object of a resource, a page at a time. */
+  async *list<T>(resource: Call['resource']): AsyncGenerator<T> {
+    let next: string | undefined;
+    do {
+      const query = { limit: String(PAGE_SIZE), ...(next && { continue: next }) };
+      const page = await this.send<{ items: T[]; metadata?: { continue?: string } }>({ verb: 'list', resource, query });
+      yield* page.items;
+      next = page.metadata?.continue;
+    } while (next);
   }
 
   #url({ resource, namespace, name, query }: Call): URL {
