@@ -1,0 +1,79 @@
+// Life cycles through real PowerShell: the warm pool, a cold one, and a process for each call.
+import type { VolumeSpec } from '../../src/csi/kubelet-player.js';
+import { openSimulator } from '../../src/simulator/index.js';
+import { powerShellRoute } from '../../src/simulator/powershell/index.js';
+import { figureOf, needsPwsh, ratioRow, row, type Row } from '../figures.js';
+import { BenchNode } from '../node.js';
+import type { Plan } from '../plan.js';
+import { treeCpuMs } from '../proc.js';
+import { hostWith, loneShareVolume, volumeOf } from '../volumes.js';
+
+const TARGET = { atLeast: 30 };
+
+interface Cost {
+  ms: number;
+  cpuMs: number;
+  trips: number;
+}
+
+/** A new plugin on a new node. `cost` gives that of one life cycle, out of so many in a row. */
+async function openSide(pwsh: string, callsPerWorker: number) {
+  const node = await BenchNode.open(hostWith({ 'azure-disk': 1 }));
+  let trips = 0;
+  const route = powerShellRoute(pwsh, { callsPerWorker, idleMs: 600_000 });
+  const machine = await openSimulator(node.dir, { route, observer: { ran: () => (trips += 1) } });
+  const plugin = await node.serveHere(machine, () => machine.imdsUrl(), ['smb', 'azure-disk']);
+
+  async function cost(spec: () => VolumeSpec, cycles: number): Promise<Cost> {
+    const before = { cpuMs: treeCpuMs(process.pid), trips };
+    const took: number[] = [];
+    while (took.length < cycles) {
+      let ms = 0;
+      await node.lifeCycle(spec(), async (_, work) => {
+        const began = performance.now();
+        return work().finally(() => (ms += performance.now() - began));
+      });
+      took.push(ms);
+    }
+    const cpuMs = (treeCpuMs(process.pid) - before.cpuMs) / cycles;
+    return { ms: figureOf(took, 'ms').median, cpuMs, trips: (trips - before.trips) / cycles };
+  }
+  return { cost, close: () => plugin.close().then(() => machine.close()) };
+}
+
+async function compare(name: string, spec: () => VolumeSpec, pwsh: string, { sizes }: Plan): Promise<Row[]> {
+  const costs = { cold: [] as Cost[], warm: [] as Cost[], each: [] as Cost[] };
+  for (let round = 0; round < sizes.poolRounds; round += 1) {
+    const pool = await openSide(pwsh, Infinity);
+    costs.cold.push(await pool.cost(spec, 1));
+    await pool.cost(spec, sizes.warmCycles);
+    costs.warm.push(await pool.cost(spec, sizes.warmCycles));
+    await pool.close();
+    const unpooled = await openSide(pwsh, 1);
+    costs.each.push(await unpooled.cost(spec, 1));
+    await unpooled.close();
+  }
+  const trips = new Set([...costs.warm, ...costs.each].map((cost) => cost.trips));
+  if (trips.size > 1) throw new Error(`The sides made different numbers of calls: ${[...trips].join(', ')}.`);
+  const of = (side: Cost[], what: keyof Cost): number[] => side.map((cost) => cost[what]);
+  const [each, what] = [of(costs.each, 'ms'), `${name} life cycle`];
+  return [
+    ratioRow(`${what}: a process for each call / warm pool`, each, of(costs.warm, 'ms'), 'ms', TARGET),
+    ratioRow(`${what}: a process for each call / cold pool`, each, of(costs.cold, 'ms'), 'ms'),
+    ratioRow(
+      `${what}, CPU: a process for each call / warm pool`,
+      of(costs.each, 'cpuMs'),
+      of(costs.warm, 'cpuMs'),
+      'ms',
+    ),
+    row(`${what}: PowerShell calls`, of(costs.each, 'trips'), ''),
+  ];
+}
+
+export async function poolRows(plan: Plan): Promise<Row[]> {
+  if (!plan.pwsh) return [needsPwsh('SMB and disk life cycles: a process for each call / warm pool')];
+  return [
+    ...(await compare('SMB', loneShareVolume, plan.pwsh, plan)),
+    ...(await compare('Disk', () => volumeOf('azure-disk', 0), plan.pwsh, plan)),
+  ];
+}
