@@ -54,8 +54,8 @@ export class Staging {
       health.noteWorking(wanted);
       return changed;
     } catch (error) {
-      // A mapping that PowerShell was making when it died can still appear, and only the record then makes it ours.
-      const inDoubt = source.kind === 'share' && error instanceof PowerShellError;
+      // What PowerShell was doing when it died can still happen, so the record stays for kubelet's next call.
+      const inDoubt = error instanceof PowerShellError;
       const keep = async (): Promise<boolean> => inDoubt || this.#isWorthKeeping(path, found, isLink(entry), error);
       throw await this.afterFailure(path, error, keep);
     }

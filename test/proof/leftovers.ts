@@ -24,7 +24,7 @@ export function leftovers(rig: Rig): string[] {
   for (const { remotePath } of first.mappings?.filter(({ persistent }) => persistent) ?? [])
     if (!mappings.some((mapping) => mapping.remotePath === remotePath)) found.push(`lost mapping ${remotePath}`);
   for (const { iqn } of first.iscsiSessions ?? [])
-    if (!iscsiSessions.some((session) => session.iqn === iqn)) found.push(`lost session ${iqn}`);
+    if (!iscsiSessions.some((session) => session.iqn === iqn && session.persistent)) found.push(`lost session ${iqn}`);
   for (const disk of disks.filter(({ boot }) => !boot)) {
     const before = first.disks?.find(({ uniqueId }) => uniqueId === disk.uniqueId);
     if (disk.file) found.push(`scratch disk ${disk.file}`);

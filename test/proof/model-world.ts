@@ -14,6 +14,7 @@ export interface Described {
 }
 
 const ADMIN_IQN = 'iqn.2024-01.example:admin';
+const SECOND_PORTAL = '192.0.2.21:3260';
 export const ADMIN_SERVER = 'admin';
 
 const share = (id: string, server: string, path: string, inline = false): Described => ({
@@ -21,6 +22,10 @@ const share = (id: string, server: string, path: string, inline = false): Descri
   server,
   dir: `shares/${server}/${path}`,
 });
+
+/** wincsi adds a path of its own beside the administrator's. */
+const adminLun = f.iscsi('admin-lun', 0, ADMIN_IQN);
+adminLun.attributes!.portals = SECOND_PORTAL;
 
 export const VOLUMES: Described[] = [
   share('root', 'files', 'data'),
@@ -41,7 +46,7 @@ export const VOLUMES: Described[] = [
   { spec: f.iscsi('lun0', 0), dir: 'disks/lun0', disk: 'lun0' },
   { spec: f.iscsi('lun0-twin', 0), dir: 'disks/lun0', disk: 'lun0' },
   { spec: f.iscsi('lun1', 1) },
-  { spec: f.iscsi('admin-lun', 0, ADMIN_IQN), dir: 'disks/admin' },
+  { spec: adminLun, dir: 'disks/admin' },
   { spec: f.vhdx('scratch') },
 ];
 
@@ -66,7 +71,8 @@ export const HOST: HostState = {
     f.lunDisk(1),
     f.lunDisk(0, f.formatted('disks/admin'), ADMIN_IQN),
   ].map((disk, number) => ({ ...disk, number })),
-  iscsiTargets: [f.IQN, ADMIN_IQN].map((iqn) => ({ iqn, portals: [f.PORTAL] })),
+  iscsiTargets: [f.IQN, ADMIN_IQN].map((iqn) => ({ iqn, portals: [f.PORTAL, SECOND_PORTAL] })),
+  mpio: true,
   iscsiPortals: [f.PORTAL],
   iscsiSessions: [f.adminSession(ADMIN_IQN)],
 };

@@ -58,7 +58,11 @@ export class Model {
     const takeDowns = this.#volumes.map((volume): Action => [`down ${volume.played.spec.id}`, () => volume.takeDown()]);
     expect(await this.#together(takeDowns)).toEqual([]);
     await this.rig.repair();
-    expect(leftovers(this.rig).filter((what) => ![...this.#excused].some((kind) => what.startsWith(kind)))).toEqual([]);
+    expect(this.#leftovers()).toEqual([]);
+  }
+
+  #leftovers(): string[] {
+    return leftovers(this.rig).filter((what) => ![...this.#excused].some((kind) => what.startsWith(kind)));
   }
 
   /** Runs the actions side by side, checking at every step that no working volume is cut off. Returns their refusals. */
@@ -109,7 +113,7 @@ export class Model {
       if (iqn) expect(claimed, 'a mounted LUN is claimed').toContain(`${iqn} ${lun}`);
     const { disks: all = [] } = rig.machine.host();
     expect(all.find(({ uniqueId }) => uniqueId === 'temp')?.style, 'the temporary disk is untouched').toBeUndefined();
-    expect(leftovers(rig).filter((what) => what.startsWith('lost') && !this.#excused.has('lost mapping'))).toEqual([]);
+    expect(this.#leftovers().filter((what) => what.startsWith('lost'))).toEqual([]);
   }
 
   /** The start itself can be cut short too. */

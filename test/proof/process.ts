@@ -79,7 +79,7 @@ export class Process {
   }
 
   async finishLate(): Promise<void> {
-    for (const act of this.#late.splice(0)) await act();
+    await Promise.allSettled(this.#late.splice(0).map((act) => act()));
   }
 
   async #step(step: Step, act: () => Promise<unknown>): Promise<unknown> {

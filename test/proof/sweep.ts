@@ -95,7 +95,7 @@ function callsOf({ spec, breakIt, calls }: Subject): [string, Call][] {
 /** A query of PowerShell or the API can fail too, but a crash after it is the same as one before it. */
 function mishapsAt({ via, changes }: Step): Mishap[] {
   if (via === 'file') return changes ? ['crash', 'fail'] : [];
-  return changes ? ['crash', 'fail', 'unheard'] : ['fail'];
+  return changes ? ['crash', 'fail', via === 'api' ? 'unheard' : 'late'] : ['fail'];
 }
 
 function expectInUse(rig: Rig, pod: PlayedPod, subject: Subject, written: boolean): void {
@@ -135,6 +135,7 @@ export function sweep(subjects: Record<string, Subject>): void {
         const error = await failureOf(call.run(rig, pod));
         rig.hook = undefined;
         expect(count, 'the step was reached').toBeGreaterThan(at);
+        await rig.process.finishLate();
         if (rig.process.dead) await rig.restart();
         if (name !== 'stage' && name !== 'publish' && rig.isLink(pod.targetPath) && rig.leadsTo(pod.targetPath))
           expect(rig.isMounted(pod.targetPath), "the pod's link leads to the node's own disk").toBe(true);

@@ -3,6 +3,7 @@ import type { Disk, Partition } from '../../host/disk/model.js';
 import { isLink } from '../../host/filesystem/index.js';
 import type { Host } from '../../host/index.js';
 import type { Volume } from '../../host/volume/index.js';
+import { PowerShellError } from '../../machine/errors.js';
 import { messageOf, Refusal } from '../../util/errors.js';
 import type { Log } from '../../util/log.js';
 import { samePath } from '../../util/windows-path.js';
@@ -54,6 +55,8 @@ export class DiskLifeCycle {
           : await this.#newVolume(mounting, plan);
       await this.#mountAt(volume.id, mountPath);
     } catch (error) {
+      // Windows may still be at work on the step, so the disk stays noted until the retry or the undo.
+      if (error instanceof PowerShellError) throw error;
       await this.#putBack(mounting).catch((failure: unknown) => this.log.warn({ disk: disk.id }, messageOf(failure)));
       throw error;
     }

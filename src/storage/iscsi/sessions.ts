@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Host } from '../../host/index.js';
 import { IscsiCode, type Portal, type Session } from '../../host/iscsi/index.js';
-import { hasCode } from '../../machine/errors.js';
+import { hasCode, PowerShellError } from '../../machine/errors.js';
 import type { Network } from '../../machine/machine.js';
 import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
 import { KeyedLock } from '../../util/keyed-lock.js';
@@ -61,11 +61,7 @@ export class IscsiSessions {
       if (missing.length === 0) return;
       await this.#setMutualSecret(device);
       await this.#records.put({ iqn, sessions: this.#ours(iqn, sessions), before: sessions.map(({ id }) => id) });
-      try {
-        await this.#logInThrough(device, missing, connected.length);
-      } finally {
-        await this.#records.put({ iqn, sessions: this.#ours(iqn, await this.list(iqn)) });
-      }
+      await this.#logInThrough(device, missing, connected.length);
     });
   }
 
@@ -139,6 +135,9 @@ export class IscsiSessions {
         .watch(device.iqn, () => logIn(this.host, device, portal))
         .catch((error: unknown) => failures.push(error));
     }
+    // A login that PowerShell did not live to see the end of can still succeed, so it stays under way.
+    if (!failures.some((error) => error instanceof PowerShellError))
+      await this.#records.put({ iqn: device.iqn, sessions: this.#ours(device.iqn, await this.list(device.iqn)) });
     // A portal that answers tells more than one that is down.
     if (paths === 0 && failures.length === portals.length)
       throw failures.find((error) => !isRefusal(error, 'unavailable')) ?? failures[0];
