@@ -1,7 +1,7 @@
 // A simulated node, kubelet, and a plugin that can die at any step and start again.
 // Import it before anything that reaches the API, so that its mocks are in place.
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { vi } from 'vitest';
 import { createContext } from '../../src/cli/context.js';
@@ -14,6 +14,7 @@ import { type Method, wireOf } from '../../src/csi/protos.js';
 import { StatusError, toStatus } from '../../src/csi/status.js';
 import { VolumeNode } from '../../src/node/index.js';
 import { type HostState, openSimulator, type SimulatedMachine } from '../../src/simulator/index.js';
+import { isWithin } from '../../src/util/windows-path.js';
 import type { KubeApi } from '../support/kube-api.js';
 import { recordedLog } from '../support/recorded-log.js';
 import { type Mishap, Process, type Step, type StepHook } from './process.js';
@@ -145,7 +146,12 @@ export class Rig {
 
   /** Whether a path leads off the node's own disk, to a share or a volume. */
   isMounted(path: string): boolean {
-    return this.leadsTo(path)?.startsWith(join(this.dir, 'c/')) === false;
+    const [area, ...names] = relative(this.dir, this.leadsTo(path) ?? join(this.dir, 'c')).split('/');
+    if (area !== 'shares') return area !== 'c';
+    // The simulator's real link opens a whole share as soon as one of its folders is mapped.
+    const { mappings = [] }: HostState = JSON.parse(fs.readFileSync(join(this.dir, 'host.json'), 'utf8'));
+    const folder = `\\\\${names.join('\\')}`;
+    return mappings.some(({ remotePath = '', status = 'OK' }) => status === 'OK' && isWithin(remotePath, folder));
   }
 
   isLink(path: string): boolean {
