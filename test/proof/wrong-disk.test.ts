@@ -71,7 +71,11 @@ function stateOf({ place, lun, style, bare, partitions, state, oddity }: Describ
 function rightsTo(disk: Described, disks: Described[], volumes: Wanted[]) {
   const isAt = ({ place, lun }: Described | Wanted) => place === disk.place && lun === disk.lun;
   const { clustered, system, unreadable, offlineReason } = disk.oddity;
-  const barred = clustered || system || unreadable || offlineReason === 2 || disks.filter(isAt).length > 1;
+  // A system disk is never an Azure data disk, so it does not make a LUN ambiguous.
+  const rivals = disks.filter(
+    (other) => other !== disk && isAt(other) && !(other.place === 'data' && other.oddity.system),
+  );
+  const barred = clustered || system || unreadable || offlineReason === 2 || rivals.length > 0;
   const owners = barred ? [] : volumes.filter(isAt);
   const writers = owners.filter(({ readOnly }) => !readOnly);
   const partitions = disk.style === 'RAW' ? [] : disk.partitions;
