@@ -51,7 +51,7 @@ export class Remapping {
     if (untried.length === 0) throw rejectionOf(own);
     await mapper.checkPort(this.applicant.options);
     await this.#refuseConflicts();
-    await this.#clear(this.#standing.filter((mapping) => hasDeadStatus(mapping) || this.#covers(mapping)));
+    await this.#clear(await this.#knownDead());
     let failure: unknown;
     for (const credential of untried) {
       try {
@@ -68,6 +68,17 @@ export class Remapping {
 
   #covers({ remotePath }: Mapping): boolean {
     return isWithin(remotePath, this.applicant.remotePath);
+  }
+
+  /** What kills one mapping and leaves its status OK, such as a new password, has usually killed the server's others too. */
+  async #knownDead(): Promise<Mapping[]> {
+    const suspect = this.#standing.some((mapping) => this.#covers(mapping) && !hasDeadStatus(mapping));
+    const dead: Mapping[] = [];
+    for (const mapping of this.#standing) {
+      const isPlain = hasDeadStatus(mapping) || this.#covers(mapping);
+      if (isPlain || (suspect && (await this.parts.folders.health(mapping)) === 'dead')) dead.push(mapping);
+    }
+    return dead;
   }
 
   async #refuseConflicts(): Promise<void> {
