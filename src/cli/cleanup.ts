@@ -1,4 +1,4 @@
-import { within } from '../node/reports/deadline.js';
+import { within } from '../util/within.js';
 import {
   findLeftovers,
   isMappingUsed,

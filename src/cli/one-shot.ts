@@ -1,4 +1,4 @@
-import { within } from '../node/reports/deadline.js';
+import { within } from '../util/within.js';
 import type { Log } from '../util/log.js';
 import { type Context, createContext, openMachine } from './context.js';
 import type { Settings } from './settings/index.js';

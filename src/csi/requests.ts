@@ -1,4 +1,4 @@
-import type { AccessMode, PodInfo, VolumeRequest } from '../drivers/request.js';
+import { ACCESS_MODES, type AccessMode, type PodInfo, type VolumeRequest } from '../drivers/request.js';
 import type { PublishRequest, StageRequest } from '../node/service.js';
 import { Refusal } from '../util/errors.js';
 import { KiB } from '../util/quantity.js';
@@ -15,16 +15,6 @@ type Capability = Pick<VolumeRequest, 'accessMode' | 'fsType' | 'mountFlags'>;
 // Far above CSI's own limits of 128 bytes a string and 4 KiB a map, which real volume ids and tokens exceed.
 const LONGEST = { id: 2 * KiB, key: 320, fsType: 128, option: 4 * KiB, attribute: 16 * KiB, secret: 64 * KiB };
 const MOST_ENTRIES = 256;
-
-const ACCESS_MODES: readonly AccessMode[] = [
-  'SINGLE_NODE_WRITER',
-  'SINGLE_NODE_READER_ONLY',
-  'SINGLE_NODE_SINGLE_WRITER',
-  'SINGLE_NODE_MULTI_WRITER',
-  'MULTI_NODE_READER_ONLY',
-  'MULTI_NODE_SINGLE_WRITER',
-  'MULTI_NODE_MULTI_WRITER',
-];
 
 function invalid(message: string): Refusal {
   return new Refusal('invalid', message);

@@ -59,7 +59,7 @@ export class ShareMounts {
     }
     const volume: Volume = { ...wanted, share: { remotePath: share.path, options: source.options } };
     await volumes.put({ ...volume, state: before?.state === 'mounted' ? 'mounted' : 'mounting' });
-    const mapping = await this.#acquire(volume, share, source.options);
+    const mapping = await this.#acquire(volume, share, source);
     if (source.createFolder) await mappings.folders.create(share.path, mapping);
     await mappings.folders.check(share.path);
     await ensureLink(filesystem, path, share.path);
@@ -111,12 +111,13 @@ export class ShareMounts {
     });
   }
 
-  async #acquire(volume: Volume, share: Share, options: ShareOptions): Promise<string> {
+  async #acquire(volume: Volume, share: Share, { options, untrusted }: ShareSource): Promise<string> {
     const { mappings, notifier } = this.parts;
     const applicant: LinkApplicant = {
       link: volume.path,
       remotePath: share.path,
       inline: volume.inline,
+      untrusted,
       credential: share.credential,
       options,
     };

@@ -1,14 +1,5 @@
 import { z } from 'zod';
-
-const ACCESS_MODES = [
-  'SINGLE_NODE_WRITER',
-  'SINGLE_NODE_READER_ONLY',
-  'SINGLE_NODE_SINGLE_WRITER',
-  'SINGLE_NODE_MULTI_WRITER',
-  'MULTI_NODE_READER_ONLY',
-  'MULTI_NODE_SINGLE_WRITER',
-  'MULTI_NODE_MULTI_WRITER',
-] as const;
+import { ACCESS_MODES } from '../drivers/request.js';
 
 const share = z.object({
   remotePath: z.string(),

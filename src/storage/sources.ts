@@ -32,6 +32,8 @@ export interface ShareSource {
   options: ShareOptions;
   /** Makes the folders below the share that are missing. */
   createFolder?: boolean;
+  /** It arrives as a persistent volume, but a pod's author may have written it. */
+  untrusted?: boolean;
   /**
    * The share's path, when the request alone gives it. `resolve` has the last word: a Secret can name another account,
    * and a Service's name becomes its address.

@@ -362,3 +362,41 @@ describe('inline volumes', () => {
     await node.volume(smbVolume()).up();
   });
 });
+
+describe('Azure Files', () => {
+  const azure = () =>
+    start(
+      { servers: [fileServer({ names: ['acct.file.core.windows.net'], accounts: { 'AZURE\\acct': PASSWORD } })] },
+      { flags: { drivers: 'smb,azure-file' } },
+    );
+  const volume = (id: string, key: string) => ({
+    driverName: 'file.csi.azure.com',
+    id,
+    attributes: { sharename: 'data' },
+    secrets: { azurestorageaccountname: 'acct', azurestorageaccountkey: key },
+  });
+
+  test("an in-tree volume from a pod's spec cannot ride on another tenant's mapping with a wrong key", async () => {
+    const node = await azure();
+    await node.volume(volume('rg#acct#data##1#bank', PASSWORD)).up();
+    await expect(node.volume(volume('#login#data#v#guest', 'hidden-guess')).stage()).rejects.toMatchObject(
+      status('PERMISSION_DENIED', /in-tree/),
+    );
+    expect(await node.read(await node.volume(volume('#login#data#v#bank', PASSWORD)).up(), 'f')).toBe('root');
+  });
+
+  test("a remembered rejection tells each volume of its own Secret, not of another's", async () => {
+    const node = await azure();
+    await expect(node.volume(volume('rg#acct#data##1#bank', 'hidden-old')).stage()).rejects.toMatchObject(
+      status('PERMISSION_DENIED', /account key came/),
+    );
+    const viaSmb = smbVolume(
+      { source: '//acct.file.core.windows.net/logs' },
+      { secrets: account('hidden-old', 'acct') },
+    );
+    await expect(node.volume(viaSmb).stage()).rejects.toMatchObject(
+      status('PERMISSION_DENIED', /logs.*1326\)\. Correct the Secret\. The Secret has no domain/),
+    );
+    expect(node.trips(/New-/)).toHaveLength(1);
+  });
+});

@@ -1,4 +1,5 @@
-import { POWERSHELL_PATIENCE_MS, within } from '../../node/reports/deadline.js';
+import { POWERSHELL_PATIENCE_MS } from '../../node/reports/patience.js';
+import { within } from '../../util/within.js';
 import { messageOf } from '../../util/errors.js';
 import type { Context } from '../context.js';
 import { counted, print, printJson, table } from '../terminal.js';

@@ -2,7 +2,7 @@ import { csiSocketPath, pipeNameOf, registrationSocketPath } from '../../csi/add
 import { CsiClient } from '../../csi/client.js';
 import { isAnswered } from '../../csi/kept-socket.js';
 import { DRIVER_KINDS, type DriverKind } from '../../drivers/kinds.js';
-import { within } from '../../node/reports/deadline.js';
+import { within } from '../../util/within.js';
 import { packageVersion } from '../../util/package.js';
 import type { Context } from '../context.js';
 import { type Check, type Examination, fault, type Finding, note, ok } from './finding.js';

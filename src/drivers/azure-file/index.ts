@@ -60,6 +60,7 @@ export function azureFileDriver(options: AzureFileOptions): Driver {
         kind: 'share',
         options: shareOptions(request, options.requirePrivacy),
         createFolder: volume.createFolder,
+        untrusted: volume.fromPodSpec,
         path: server ? sharePath(server, volume) : undefined,
         resolve: () => resolve(volume),
       };

@@ -27,6 +27,8 @@ export interface FileVolume {
   secretName: string | undefined;
   secretNamespace: string;
   mayUseClusterIdentity: boolean;
+  /** It may be an in-tree volume from a pod's spec. */
+  fromPodSpec: boolean;
   workload: { clientId: string; tenantId: string | undefined; tokens: Secret | undefined } | undefined;
   subscriptionId: string | undefined;
   resourceGroup: string | undefined;
@@ -72,6 +74,7 @@ export function fileVolume(request: DriverRequest): FileVolume {
     secretName,
     secretNamespace,
     mayUseClusterIdentity: !attributes.flag('getAccountKeyFromSecret') && !inline && !handle.fromPodSpec,
+    fromPodSpec: handle.fromPodSpec,
     workload: clientId ? { clientId, tenantId: attributes.text('tenantID'), tokens: secrets[TOKENS] } : undefined,
     subscriptionId: attributes.text('subscriptionID') ?? handle.subscriptionId,
     resourceGroup: attributes.text('resourceGroup') ?? handle.resourceGroup,

@@ -4,7 +4,8 @@ import { messageOf } from '../../util/errors.js';
 import { isVolumePath, isWithin, samePath } from '../../util/windows-path.js';
 import { orphanedScratchDisks } from '../startup.js';
 import type { Volume } from '../volume-records.js';
-import { FILE_PATIENCE_MS, POWERSHELL_PATIENCE_MS, within } from './deadline.js';
+import { FILE_PATIENCE_MS, POWERSHELL_PATIENCE_MS } from './patience.js';
+import { within } from '../../util/within.js';
 import type { NodeView } from './view.js';
 
 export const LEFTOVER_KINDS = { mapping: 'SMB mapping', session: 'iSCSI session', scratch: 'scratch disk' } as const;

@@ -8,7 +8,8 @@ import { type NodeOptions, type NodeParts, openParts } from '../parts.js';
 import { isAbandoned } from '../startup.js';
 import { adopt, survey, type Survey } from '../survey.js';
 import type { Volume } from '../volume-records.js';
-import { FILE_PATIENCE_MS, within } from './deadline.js';
+import { FILE_PATIENCE_MS } from './patience.js';
+import { within } from '../../util/within.js';
 
 const LONGEST_CHAIN = 8;
 

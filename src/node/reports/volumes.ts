@@ -5,7 +5,8 @@ import { sourceOf } from '../health.js';
 import { podUidOf } from '../kubelet-folder.js';
 import type { VolumeStats } from '../service.js';
 import type { Volume } from '../volume-records.js';
-import { FILE_PATIENCE_MS, within } from './deadline.js';
+import { FILE_PATIENCE_MS } from './patience.js';
+import { within } from '../../util/within.js';
 import type { NodeView } from './view.js';
 
 /** kubelet names each folder here `<namespace>_<pod>_<uid>`, which gives a name to a pod that has no record. */

@@ -69,12 +69,11 @@ export class Mapper {
     try {
       await this.gate.watch(server, () => this.host.smb.map(remotePath, credential, options));
     } catch (error) {
-      const explained = explainMapping(remotePath, credential, options, error);
-      if (hasCode(error, ...LOGON_FAILURES)) this.passwords.noteRejected(server, credential, explained);
+      if (hasCode(error, ...LOGON_FAILURES)) this.passwords.noteRejected(server, credential, error);
       // When PowerShell itself failed, the mapping may have been made. So may the one on record, by an earlier try.
       if (error instanceof WindowsError)
         await (before ? this.records.tryPut(before) : this.records.delete(pathKey(remotePath)));
-      throw explained;
+      throw explainMapping(remotePath, credential, options, error);
     }
     this.passwords.noteAccepted(server, credential);
     this.#see(server, [...this.lastSeen(server), remotePath]);

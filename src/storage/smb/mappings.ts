@@ -179,10 +179,11 @@ export class Mappings {
       )
         candidates.push(credential);
     }
-    const { mapping, credential } = await new Remapping(this.#parts, applicant, repairing, mappings).run(candidates);
+    const remapping = new Remapping(this.#parts, applicant, repairing, mappings);
+    const { mapping, credential } = await remapping.run(candidates);
     this.#proven.set(server, credential);
     // The server has said that the volume's own password is wrong, so it does not get in on another's.
-    if (!repairing && !sameCredential(credential, own)) throw this.#parts.passwords.rejection(server, own, true);
+    if (!repairing && !sameCredential(credential, own)) throw remapping.rejectionOfOwn();
     return mapping;
   }
 

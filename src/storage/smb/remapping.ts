@@ -3,11 +3,11 @@ import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
 import type { Log } from '../../util/log.js';
 import { isWithin, pathKey, samePath } from '../../util/windows-path.js';
 import type { ShareCredential, ShareOptions } from '../sources.js';
-import { ACCESS_DENIED, CREDENTIAL_CONFLICT, LOGON_FAILURES } from './errors.js';
+import { ACCESS_DENIED, CREDENTIAL_CONFLICT, explainMapping, LOGON_FAILURES } from './errors.js';
 import { hasDeadStatus, type ShareFolders } from './folders.js';
 import { causedBy, type Mapper } from './mapper.js';
 import { type Passwords, sameAccount, sameCredential } from './passwords.js';
-import { accountConflict, type Applicant, type SharingRules } from './sharing.js';
+import { accountConflict, type Applicant, mayBePodAuthored, type SharingRules } from './sharing.js';
 import { rootOf, serverOf } from './unc.js';
 import type { ShareUser, ShareUsers } from './users.js';
 
@@ -48,7 +48,7 @@ export class Remapping {
       passwords.rejection(this.#server, credential, this.repairing);
     const untried = candidates.filter((credential) => !rejectionOf(credential));
     // Nothing is removed without a password in hand that may work.
-    if (untried.length === 0) throw rejectionOf(own);
+    if (untried.length === 0) throw this.rejectionOfOwn();
     await mapper.checkPort(this.applicant.options);
     await this.#refuseConflicts();
     await this.#clear(await this.#knownDead());
@@ -64,6 +64,17 @@ export class Remapping {
       }
     }
     throw failure;
+  }
+
+  /** The server's earlier answer to the volume's own password, told of this volume and not of the one that got it. */
+  rejectionOfOwn(): unknown {
+    const { remotePath, credential, options } = this.applicant;
+    return explainMapping(
+      rootOf(remotePath),
+      credential,
+      options,
+      this.parts.passwords.rejection(this.#server, credential, true),
+    );
   }
 
   #covers({ remotePath }: Mapping): boolean {
@@ -88,7 +99,7 @@ export class Remapping {
       const record = mapper.recordOf(mapping.remotePath);
       if (this.#covers(mapping) || record?.account === undefined) continue;
       const sameUser = sameAccount(record.account, credential.user);
-      if ((sameUser && !inline) || (await folders.health(mapping)) === 'dead') continue;
+      if ((sameUser && !mayBePodAuthored(this.applicant)) || (await folders.health(mapping)) === 'dead') continue;
       if (!sameUser) throw accountConflict(this.applicant, record.account);
       // Windows may put a second share on the session that is there, without asking for the password again.
       await sharing.admitAccount(this.applicant, record);

@@ -8,8 +8,15 @@ import { serverOf } from './unc.js';
 export interface Applicant {
   remotePath: string;
   inline: boolean;
+  /** A persistent volume that a pod's author may have written. */
+  untrusted?: boolean | undefined;
   credential: ShareCredential;
   options: ShareOptions;
+}
+
+/** Such a volume must prove that it knows the password of a mapping that wincsi made. */
+export function mayBePodAuthored({ inline, untrusted = false }: Applicant): boolean {
+  return inline || untrusted;
 }
 
 /** A pod's author is not told whose the mapping is. */
@@ -74,14 +81,14 @@ export class SharingRules {
       );
     }
     if (!sameAccount(account, credential.user)) {
-      if (inline || !this.allowOtherAccount) throw accountConflict(applicant, account);
+      if (mayBePodAuthored(applicant) || !this.allowOtherAccount) throw accountConflict(applicant, account);
       return `${remotePath} is used as ${account}, not as ${credential.user}: the share was mapped already, and allow-other-account is set.`;
     }
     if (await this.passwords.matches(credential.password, passwordHash)) return undefined;
-    if (inline) {
+    if (mayBePodAuthored(applicant)) {
       throw new Refusal(
         'denied',
-        `An inline volume cannot use ${remotePath} as ${credential.user}: its password is not the one with which this node is connected to the server. Correct the Secret.`,
+        `An ${inline ? 'inline' : 'in-tree'} volume cannot use ${remotePath} as ${credential.user}: its password is not the one with which this node is connected to the server. Correct the Secret.`,
       );
     }
     return `The password for ${credential.user} is not the one with which ${remotePath} is mapped. The volume shares the mapping, and its password is untested.`;

@@ -1,8 +1,4 @@
-import { Refusal } from '../../util/errors.js';
-
-/** Long enough for PowerShell to start on a busy node. */
-export const POWERSHELL_PATIENCE_MS = 30_000;
-export const FILE_PATIENCE_MS = 10_000;
+import { Refusal } from './errors.js';
 
 /** Stops waiting for work that cannot be cancelled. The work itself goes on unheard. */
 export async function within<T>(milliseconds: number, who: string, work: Promise<T>): Promise<T> {
