@@ -11,7 +11,7 @@ import type { Notifier } from './notifier.js';
 import type { PathLocks } from './path-locks.js';
 import { ensureLink, holdsAnother, inspectPlace } from './paths.js';
 import type { PublishRequest } from './service.js';
-import type { Staging } from './staging.js';
+import { type Staging, toRetry } from './staging.js';
 import type { Publication } from './volume-records.js';
 import type { Volumes } from './volumes.js';
 
@@ -153,7 +153,12 @@ export class Publishing {
     const publication: Publication = { path, volumePath, volumeId, readOnly, pod: request.pod ?? known?.pod };
     await (isLink(entry) ? volumes.tryPutPublication(publication) : volumes.putPublication(publication));
     const result = await link().catch(async (error: unknown) => {
-      if (!isLink(await filesystem.inspect(path))) await volumes.forgetPublication(path);
+      try {
+        if (!isLink(await filesystem.inspect(path))) await volumes.forgetPublication(path);
+      } catch {
+        // After a final error kubelet would send no unpublish, and the record would stay.
+        throw toRetry(error);
+      }
       throw error;
     });
     const volume = volumes.recorded(volumePath);

@@ -137,6 +137,6 @@ function isRetried(error: unknown): boolean {
   return isRefusal(error, 'unavailable', 'exhausted');
 }
 
-function toRetry(error: unknown): unknown {
+export function toRetry(error: unknown): unknown {
   return isRetried(error) ? error : new Refusal('unavailable', messageOf(error), { cause: error });
 }
