@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { messageOf } from '../util/errors.js';
 import { packageVersion } from '../util/package.js';
@@ -8,6 +9,8 @@ import type { Settings } from './settings/index.js';
 
 /** Runs until the process is ended. Windows gives no signal for that, so nothing depends on a clean stop. */
 export async function serve(settings: Settings): Promise<void> {
+  // Left to itself, V8 keeps the 40 MB that a burst of pods made it take, on a node that then rests for weeks.
+  for (const flag of ['--optimize-for-size', '--semi-space-growth-factor=1']) setFlagsFromString(flag);
   const log = pino(
     {
       level: settings.logLevel,

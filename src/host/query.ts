@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { WindowsError } from '../machine/errors.js';
 import type { Command, Machine, RunOptions } from '../machine/machine.js';
 

@@ -110,6 +110,8 @@ export class Devices {
   }
 
   #othersOn({ path }: Volume, { iqn }: LunAddress): Volume[] {
-    return this.parts.volumes.all().filter((other) => other.disk?.iscsi?.iqn === iqn && !samePath(other.path, path));
+    return this.parts.volumes
+      .onDisks()
+      .filter((other) => other.disk?.iscsi?.iqn === iqn && !samePath(other.path, path));
   }
 }

@@ -224,7 +224,9 @@ export class DiskMounts {
   }
 
   #holderOf(diskId: string, exceptPath: string): Volume | undefined {
-    return this.parts.volumes.all().find(({ disk, path }) => disk?.diskId === diskId && !samePath(path, exceptPath));
+    return this.parts.volumes
+      .onDisks()
+      .find(({ disk, path }) => disk?.diskId === diskId && !samePath(path, exceptPath));
   }
 
   async #workingVolumeAt(path: string): Promise<string | undefined> {

@@ -15,11 +15,11 @@ export async function foreignShareUsers(
   knownPodLinks: Set<string>,
 ): Promise<ShareUser[]> {
   const isForeign = (driver: string): boolean => !ourDrivers.has(driver);
-  const ourPods = (await kubelet.offeredDrivers()).some(isForeign) ? new Set() : volumes.podUids();
+  const hasNeighbours = (await kubelet.offeredDrivers()).some(isForeign);
   const paths = [
     ...knownPodLinks,
     ...(await kubelet.stagingPaths(isForeign)),
-    ...(await kubelet.targetPaths((uid) => !ourPods.has(uid))),
+    ...(await kubelet.targetPaths((uid) => hasNeighbours || !volumes.servesPod(uid))),
   ];
   const links = await kubelet.linksAmong(paths.filter((path) => !volumes.recorded(path) && !volumes.publication(path)));
   const present = new Set(links.map(({ path }) => path));

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { z } from 'zod';
+import * as z from 'zod';
 import { FilesystemApi, isLink } from '../host/filesystem/index.js';
 import { hasCode, Win32 } from '../machine/errors.js';
 import type { Entry, Files } from '../machine/machine.js';

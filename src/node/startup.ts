@@ -23,12 +23,23 @@ export async function sweep(parts: NodeParts, driver: Driver, found: Survey): Pr
           const volume = volumes.recorded(path) ?? orphan;
           // A pod that is known, perhaps only since the orphans were listed, has the last word.
           const isOrphan = orphan !== undefined && volumes.publicationsOf(path).length === 0;
+          if (volume && !isOrphan && (await needsNothing(parts, volume))) return;
           if (volume && (isOrphan || (await isAbandoned(parts, volume)))) await releaseAbandoned(parts, volume);
           else if (volume) await tidy(parts, volume);
         })
         .catch((error: unknown) =>
           log.warn({ driver: driver.name, volume: volumeId }, `Cannot tidy up: ${messageOf(error)}`),
         ),
+  );
+}
+
+/** Most volumes are like this, and kubelet waits for the sweep. A share that works has its link, and so its folder. */
+async function needsNothing({ health }: NodeParts, volume: Volume): Promise<boolean> {
+  if (!volume.share) return false;
+  return health.probe(volume).then(
+    () => true,
+    // `tidy` would only wait for that server again, and then leave the link.
+    (error: unknown) => error instanceof NoAnswer,
   );
 }
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ACCESS_MODES } from '../drivers/request.js';
 
 const share = z.object({

@@ -7,11 +7,17 @@ import { isUncPath, isVolumePath, isWithin, pathKey, samePath } from '../util/wi
 import { type KubeletFolder, podUidOf, type VolumeData } from './kubelet-folder.js';
 import { type Publication, publicationRecord, type Volume, volumeRecord } from './volume-records.js';
 
+/** Target paths, by what they have in common. All are path keys. */
+type Index = Map<string, Set<string>>;
+
 /** The volumes on this node and the pods that use them. The host is the truth: records only add to what it shows. */
 export class Volumes {
   readonly #volumes: RecordTable<Volume>;
   readonly #publications: RecordTable<Publication>;
-  readonly #publicationsByVolume = new Map<string, Set<string>>();
+  readonly #publicationsByVolume: Index = new Map();
+  readonly #publicationsByPod: Index = new Map();
+  /** Where a disk is or has been, so that a look at the disks need not pass every share. */
+  readonly #diskPlaces = new Set<string>();
 
   constructor(
     records: RecordFolder,
@@ -22,11 +28,17 @@ export class Volumes {
     this.#volumes = records.table('volume', volumeRecord.refine(isOurPlace), ({ path }) => pathKey(path));
     this.#publications = records.table('pod', publicationRecord.refine(isOurPlace), ({ path }) => pathKey(path));
     for (const publication of this.#publications.all()) this.#index(publication);
+    for (const volume of this.all()) this.#noted(volume);
     for (const volume of this.all()) if (volume.state === 'mounted') this.#countAsUser(volume);
   }
 
   all(): Volume[] {
     return this.#volumes.all();
+  }
+
+  onDisks(): Volume[] {
+    for (const key of this.#diskPlaces) if (!this.#volumes.get(key)) this.#diskPlaces.delete(key);
+    return [...this.#diskPlaces].flatMap((key) => this.#volumes.get(key) ?? []);
   }
 
   recorded(path: string): Volume | undefined {
@@ -55,19 +67,19 @@ export class Volumes {
   /** Like `peek`, but it adopts what it finds. The caller holds the path's lock, or its driver takes no calls yet. */
   async at(path: string, entry: Entry, presumed?: VolumeData): Promise<Volume | undefined> {
     const volume = await this.peek(path, entry, presumed);
-    if (volume && volume !== this.recorded(path)) this.#volumes.hold(volume);
+    if (volume && volume !== this.recorded(path)) this.#volumes.hold(this.#noted(volume));
     if (volume && isLink(entry)) this.#countAsUser(volume);
     return volume;
   }
 
   async put(volume: Volume): Promise<Volume> {
-    await this.#volumes.put(volume);
+    await this.#volumes.put(this.#noted(volume));
     return volume;
   }
 
   /** For steps that must work on a full disk too. */
   async tryPut(volume: Volume): Promise<Volume> {
-    await this.#volumes.tryPut(volume);
+    await this.#volumes.tryPut(this.#noted(volume));
     return volume;
   }
 
@@ -89,8 +101,9 @@ export class Volumes {
     );
   }
 
-  podUids(): Set<string | undefined> {
-    return new Set(this.publications().map(({ path }) => podUidOf(path)));
+  /** Whether the pod has a volume of ours. */
+  servesPod(uid: string): boolean {
+    return this.#publicationsByPod.has(pathKey(uid));
   }
 
   /** In memory only, for a link that was found with no record. */
@@ -118,6 +131,11 @@ export class Volumes {
     if (known) this.#unindex(known);
   }
 
+  #noted(volume: Volume): Volume {
+    if (volume.disk) this.#diskPlaces.add(pathKey(volume.path));
+    return volume;
+  }
+
   #countAsUser({ path, share, inline }: Volume): void {
     if (!share || samePath(this.shareUsers.get(path)?.remotePath ?? '', share.remotePath)) return;
     this.shareUsers.add({ link: path, remotePath: share.remotePath, inline, options: share.options });
@@ -129,14 +147,22 @@ export class Volumes {
     this.#index(publication);
   }
 
-  #index({ path, volumePath }: Publication): void {
-    const key = pathKey(volumePath);
-    this.#publicationsByVolume.set(key, (this.#publicationsByVolume.get(key) ?? new Set<string>()).add(pathKey(path)));
+  #indexKeys({ path, volumePath }: Publication): [Index, string][] {
+    return [
+      [this.#publicationsByVolume, pathKey(volumePath)],
+      [this.#publicationsByPod, pathKey(podUidOf(path) ?? '')],
+    ];
   }
 
-  #unindex({ path, volumePath }: Publication): void {
-    const paths = this.#publicationsByVolume.get(pathKey(volumePath));
-    paths?.delete(pathKey(path));
-    if (paths?.size === 0) this.#publicationsByVolume.delete(pathKey(volumePath));
+  #index(publication: Publication): void {
+    for (const [index, key] of this.#indexKeys(publication))
+      index.set(key, (index.get(key) ?? new Set<string>()).add(pathKey(publication.path)));
+  }
+
+  #unindex(publication: Publication): void {
+    for (const [index, key] of this.#indexKeys(publication)) {
+      index.get(key)?.delete(pathKey(publication.path));
+      if (index.get(key)?.size === 0) index.delete(key);
+    }
   }
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { csiSocketPath, isAnswered } from '../csi/index.js';
 import { createHost, type Host } from '../host/index.js';
 import { WindowsError } from '../machine/errors.js';

@@ -81,16 +81,16 @@ export class SimulatedNode {
   }
 
   /** Runs `work`, again and again while it meets a hung server. It waits on a timer, so it holds no thread. */
-  async outwaitHang<T>(work: () => T, signal?: AbortSignal): Promise<T> {
+  async outwaitHang<T>(work: (scene: Scene) => T, signal?: AbortSignal): Promise<T> {
     const deadline = Date.now() + HANG_MS;
     for (;;) {
-      const { host } = this.scene();
+      const scene = this.scene();
       try {
-        return work();
+        return work(scene);
       } catch (error) {
         if (!(error instanceof ServerHung)) throw error;
       }
-      while (this.scene().host === host) {
+      while (this.scene().host === scene.host) {
         if (Date.now() >= deadline) throw new Failure(TIMED_OUT);
         await pause(POLL_MS, signal);
       }

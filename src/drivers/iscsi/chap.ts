@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Chap } from '../../host/iscsi/index.js';
 import type { IscsiDevice } from '../../storage/sources.js';
 import { Secret } from '../../util/secret.js';

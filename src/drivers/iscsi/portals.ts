@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Portal } from '../../host/iscsi/index.js';
 import { portalName } from '../../storage/iscsi/errors.js';
 import { type Attributes, invalid, quoted } from '../attributes.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Cancellable, Command, Machine } from '../../machine/machine.js';
 import { type Contents, examineDisk, examinePartition, type SectorReader } from '../contents/index.js';
 import { notFound, query, raw } from '../query.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Command } from '../../machine/machine.js';
 import { raw } from '../query.js';
 

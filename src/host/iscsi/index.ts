@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasCode } from '../../machine/errors.js';
 import type { Argument, Cancellable, Command, Machine } from '../../machine/machine.js';
 import { asSecret, type Secret } from '../../util/secret.js';

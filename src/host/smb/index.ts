@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Cancellable, Command, Machine } from '../../machine/machine.js';
 import { asSecret, type Secret } from '../../util/secret.js';
 import { query, raw } from '../query.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Cancellable, Command, Machine } from '../../machine/machine.js';
 import { notFound, query, raw } from '../query.js';
 

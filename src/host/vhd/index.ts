@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { WindowsError } from '../../machine/errors.js';
 import type { Cancellable, Machine } from '../../machine/machine.js';
 import { MiB } from '../../util/quantity.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasCode, WindowsError } from '../../machine/errors.js';
 import type { Cancellable, Command, Machine } from '../../machine/machine.js';
 import { isUncPath, isVolumePath, parentOf, samePath } from '../../util/windows-path.js';

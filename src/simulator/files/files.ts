@@ -189,7 +189,7 @@ export class SimulatedFiles implements Files {
     // Other calls get their turn in between, as they do on a real node.
     await nextTurn();
     try {
-      return await this.node.outwaitHang(() => work(this.node.scene()));
+      return await this.node.outwaitHang(work);
     } catch (error) {
       const code = WIN32_OF_ERRNO[errnoOf(error) ?? ''];
       const failure = code === undefined ? error : new Failure(code);

@@ -11,7 +11,7 @@ const isPlainName = (name: string): boolean => !/^\.*$|\//.test(name);
 /** Keeps the symlinks in unc/, volumes/ and drives/, and the folders behind them, true to the state. */
 export class Gateways {
   #links = new Map<string, string>();
-  readonly #folders = new Set<string>();
+  #folders = new Set<string>();
 
   constructor(private readonly folder: Folder) {}
 
@@ -21,10 +21,9 @@ export class Gateways {
       this.#links = this.#scan();
       this.#folders.clear();
     }
-    for (const real of this.#wantedFolders(host)) {
-      if (!this.#folders.has(real)) mkdirSync(real, { recursive: true });
-      this.#folders.add(real);
-    }
+    const folders = new Set(this.#wantedFolders(host));
+    for (const real of folders) if (!this.#folders.has(real)) mkdirSync(real, { recursive: true });
+    this.#folders = folders;
     const wanted = this.#wantedLinks(host);
     for (const [link, target] of this.#links) if (wanted.get(link) !== target) this.#remove(link);
     for (const [link, target] of wanted) {

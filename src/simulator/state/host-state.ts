@@ -1,5 +1,5 @@
 import { isAbsolute, normalize, sep } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const text = z.string();
 const flag = z.boolean();

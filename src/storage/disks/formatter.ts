@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Host } from '../../host/index.js';
 import type { Volume } from '../../host/volume/index.js';
 import { pathKey } from '../../util/windows-path.js';

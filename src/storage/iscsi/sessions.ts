@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Host } from '../../host/index.js';
 import { IscsiCode, type Portal, type Session } from '../../host/iscsi/index.js';
 import { hasCode, PowerShellError } from '../../machine/errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** What Windows does not tell about a mapping. Of one that wincsi did not make, only its owner is known. */
 export const mappingRecord = z.object({

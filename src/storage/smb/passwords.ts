@@ -8,7 +8,7 @@ const MOST_REMEMBERED = 2000;
 const slowHash = promisify<string, Buffer, number, Buffer>(scrypt);
 
 export function sameAccount(a: string, b: string): boolean {
-  return a.toLowerCase() === b.toLowerCase();
+  return a === b || a.toLowerCase() === b.toLowerCase();
 }
 
 export function sameCredential(a: Credential, b: Credential): boolean {

@@ -107,7 +107,7 @@ export class Remapping {
     // Volumes that wait for their share to come back keep their account's place.
     for (const user of users.onServer(this.#server)) {
       const held = user.credential;
-      if (samePath(user.link, link) || !held || sameAccount(held.user, credential.user)) continue;
+      if (!held || sameAccount(held.user, credential.user) || samePath(user.link, link)) continue;
       if (!passwords.rejection(this.#server, held, true) && !(sharing.allowOtherAccount && !inline))
         throw accountConflict(this.applicant, held.user);
     }

@@ -57,7 +57,10 @@ export class ShareUsers {
   }
 
   onServer(server: string): ShareUser[] {
-    return [...(this.#byServer.get(server)?.values() ?? [])].flatMap((users) => [...users]);
+    const found: ShareUser[] = [];
+    // Each new mapping asks this, and flatMap is many times slower.
+    for (const users of this.#byServer.get(server)?.values() ?? []) for (const user of users) found.push(user);
+    return found;
   }
 
   #onShare(path: string): Iterable<ShareUser> {
