@@ -34,10 +34,9 @@ async function measure(plan: Plan, wanted: readonly string[]): Promise<Row[]> {
   await take('start', startRows);
   const burst = wanted.includes('burst') || wanted.includes('rest') ? await burstRows(plan) : undefined;
   rows.burst = burst?.rows;
-  // Not timed, so it can fill the minute in which the servers' workers idle.
-  await take('heap', heapRows);
-  await take('rest', () => restRows(plan, burst?.servers ?? []));
-  if (!rows.rest) for (const server of burst?.servers ?? []) await server.stop();
+  // Neither goes by the clock, and both are long.
+  await Promise.all([take('heap', heapRows), burst && take('rest', () => restRows(plan, burst.servers))]);
+  if (burst && !rows.rest) for (const server of [...burst.servers.pinned, burst.servers.unpinned]) await server.stop();
   return GROUPS.flatMap((group) => rows[group] ?? []);
 }
 

@@ -9,27 +9,26 @@ import { openFiles } from '../proc.js';
 import { Server } from '../server.js';
 import { hostWith, times, volumeOf } from '../volumes.js';
 
-/** These run side by side, batch after batch. */
-const BATCH: [DriverKind, number][] = [
-  ...times(6, (index): [DriverKind, number] => ['smb', 10 * index]),
-  ['azure-file', 0],
-  ['azure-disk', 0],
-  ['iscsi', 0],
-  ['vhdx', 0],
-];
+type Batch = [DriverKind, number][];
+
+const smb = (count: number): Batch => times(count, (index) => ['smb', 10 * index]);
+const SHARES: Batch = [...smb(9), ['azure-file', 0]];
+const EVERY_DRIVER: Batch = [...smb(6), ['azure-file', 0], ['azure-disk', 0], ['iscsi', 0], ['vhdx', 0]];
+/** A disk takes the simulator ten times as long as a share, so only every tenth batch has them. */
+const batchAfter = (cycles: number): Batch => (cycles % 100 === 0 ? EVERY_DRIVER : SHARES);
 const READINGS = 5;
 /** For the last connections to close. */
 const SETTLE_MS = 100;
 
 export async function heapRows(plan: Plan): Promise<Row[]> {
   const { earlyCycles, lateCycles } = plan.sizes;
-  const node = await BenchNode.open(hostWith({ 'azure-file': 1, 'azure-disk': 1, iscsi: 1 }), 60);
+  const node = await BenchNode.open(hostWith({ 'azure-file': 1, 'azure-disk': 1, iscsi: 1 }), 90);
   const server = await Server.start(plan, node, { exposeGc: true });
   let done = 0;
 
   async function readAfter(cycles: number) {
-    for (; done < cycles; done += BATCH.length)
-      await server.during(Promise.all(BATCH.map(([kind, index]) => node.lifeCycle(volumeOf(kind, index)))));
+    for (; done < cycles; done += SHARES.length)
+      await server.during(Promise.all(batchAfter(done).map(([kind, index]) => node.lifeCycle(volumeOf(kind, index)))));
     const readings = { heapMiB: [] as number[], handles: [] as number[] };
     while (readings.handles.length < READINGS) {
       await sleep(SETTLE_MS);
