@@ -5,11 +5,11 @@ import { type LunAddress, lunName, lunOfDisk, lunSearch } from '../storage/iscsi
 import type { IscsiSessions } from '../storage/iscsi/sessions.js';
 import type { LunClaims } from '../storage/lun-claims.js';
 import { isScratchPath, type ScratchFiles } from '../storage/scratch-files.js';
-import type { Device, IscsiDevice } from '../storage/sources.js';
+import type { Device } from '../storage/sources.js';
 import { Refusal } from '../util/errors.js';
 import { KeyedLock } from '../util/keyed-lock.js';
 import { formatBytes } from '../util/quantity.js';
-import { samePath } from '../util/windows-path.js';
+import { pathKey, samePath } from '../util/windows-path.js';
 import type { Volume } from './volume-records.js';
 import type { Volumes } from './volumes.js';
 
@@ -38,6 +38,9 @@ export class Devices {
   /** One volume's claim must not be freed by another that is just leaving the same LUN. */
   readonly #luns = new KeyedLock();
 
+  /** The iSCSI volumes that kubelet has staged, or that have been seen to work, since this process began. */
+  readonly #current = new Set<string>();
+
   constructor(private readonly parts: DevicesParts) {}
 
   /** A repair does not wait, makes no new disk, and takes no claim that the node has lost. */
@@ -54,7 +57,7 @@ export class Devices {
       }
       case 'iscsi':
         await this.claim(volume, device, repairing);
-        await sessions.connect(device);
+        await sessions.connect(device, repairing);
         return finder.find(lunSearch(host, device), waitMs);
       case 'vhdx':
         if (!repairing) await scratch.create(volume.path);
@@ -62,7 +65,7 @@ export class Devices {
     }
   }
 
-  async claim(volume: Volume, device: IscsiDevice, repairing: boolean): Promise<void> {
+  async claim(volume: Volume, device: LunAddress, repairing: boolean): Promise<void> {
     const { claims } = this.parts;
     const rival = this.#othersOn(volume, device).find(
       ({ state, disk }) => state === 'mounted' && disk?.iscsi?.lun === device.lun,
@@ -73,13 +76,24 @@ export class Devices {
         `Refusing ${lunName(device)}: it is already staged on this node, for the volume ${rival.volumeId}. Two volumes must not name one LUN.`,
       );
     if (volume.disk?.readOnly) return;
-    if (!repairing) await this.#luns.run(lunName(device), () => claims.claim(device.iqn, device.lun));
-    else if (!(await claims.holds(device.iqn, device.lun))) {
+    if (!repairing) {
+      this.noteWorking(volume);
+      await this.#luns.run(lunName(device), () => claims.claim(device.iqn, device.lun));
+    } else if (!claims.enabled && !this.#current.has(pathKey(volume.path))) {
+      throw new Refusal(
+        'precondition',
+        `${lunName(device)} was lost before wincsi started, and without claims it cannot tell whether another node has it now. It comes back when kubelet stages it: restart the volume's pods.`,
+      );
+    } else if (!(await claims.holds(device.iqn, device.lun))) {
       throw new Refusal(
         'precondition',
         `This node no longer holds the claim on ${lunName(device)}, and another may be writing to it. Delete the volume's pods on this node.`,
       );
     }
+  }
+
+  noteWorking({ path, disk }: Volume): void {
+    if (disk?.iscsi) this.#current.add(pathKey(path));
   }
 
   /** Whether a disk that is mounted already is the one that a request means. */
@@ -96,6 +110,7 @@ export class Devices {
     const iscsi = volume.disk?.iscsi;
     if (isScratchPath(volume.path)) await scratch.remove(volume.path);
     if (!iscsi) return;
+    this.#current.delete(pathKey(volume.path));
     try {
       await sessions.release(iscsi.iqn, () => this.#othersOn(volume, iscsi).some(needsItsDevice));
     } finally {

@@ -117,11 +117,16 @@ export class DiskMounts {
     return expand(this.parts.host, nameOfDisk(volume), volumeId, volume.path, requiredBytes);
   }
 
-  /** Learns which disk an adopted volume is, while it can still be asked. */
-  async identify(volume: Volume): Promise<void> {
+  /** For a volume that works at the start. Of an adopted one, it learns the disk while it can, and claims the LUN. */
+  async takeOver(volume: Volume): Promise<void> {
+    const { devices, volumes } = this.parts;
+    devices.noteWorking(volume);
+    if (volume.disk?.diskId !== undefined) return;
     const volumeId = await this.#workingVolumeAt(volume.path);
     const disk = volumeId === undefined ? undefined : await this.parts.host.volume.diskOf(volumeId);
     if (disk) await this.#noteIdentity(volume, disk);
+    const identified = volumes.recorded(volume.path);
+    if (identified?.disk?.iscsi) await devices.claim(identified, identified.disk.iscsi, false);
   }
 
   async release(volume: Volume): Promise<void> {
@@ -180,6 +185,12 @@ export class DiskMounts {
       holdsAnother(wanted.path, `this volume, staged ${options.readOnly ? 'for writing' : 'read-only'}`);
     if (found.state === 'mounted' && known.name === wanted.disk?.name) {
       if (known.readOnly !== options.readOnly) throw otherMode();
+      // Another node may have taken the claim meanwhile. But an API that is down must not fail a volume that works.
+      if (device.via === 'iscsi') {
+        await devices.claim(found, device, false).catch((error: unknown) => {
+          if (!isRefusal(error, 'unavailable')) throw error;
+        });
+      }
       return false;
     }
     const disk = await host.volume.diskOf(volumeId);

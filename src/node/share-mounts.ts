@@ -3,7 +3,7 @@ import { type FilesystemApi, isLink } from '../host/filesystem/index.js';
 import type { Space } from '../machine/machine.js';
 import { NoAnswer } from '../storage/server-gate.js';
 import type { LinkApplicant, Mappings } from '../storage/smb/mappings.js';
-import { serverOf } from '../storage/smb/unc.js';
+import { foldersOf, serverOf, shareOf } from '../storage/smb/unc.js';
 import type { Share, ShareCredential, ShareOptions, ShareSource, Source } from '../storage/sources.js';
 import { isRefusal, messageOf } from '../util/errors.js';
 import type { Log } from '../util/log.js';
@@ -21,6 +21,13 @@ export function isShare(volume: Volume): volume is ShareVolume {
 
 function sameOptions(a: ShareOptions, b: ShareOptions): boolean {
   return a.requirePrivacy === b.requirePrivacy && a.requireIntegrity === b.requireIntegrity && a.port === b.port;
+}
+
+/** Upstream links to a Service by its name, where wincsi uses its address. */
+function spellingsOf({ path, writtenServer }: Share): string[] {
+  return writtenServer === undefined
+    ? [path]
+    : [path, ['\\', writtenServer, shareOf(path), ...foldersOf(path)].join('\\')];
 }
 
 export interface ShareMountsParts {
@@ -101,8 +108,14 @@ export class ShareMounts {
   /** A repeated call must mean the same share. It asks the API only if the request is not the one on record. */
   async #confirm(wanted: Volume, { path, share, request }: ShareVolume, source: ShareSource): Promise<void> {
     const repeated = JSON.stringify(request) === JSON.stringify(wanted.request);
-    const remotePath = source.path ?? (repeated ? share.remotePath : (await source.resolve()).path);
-    if (!samePath(remotePath, share.remotePath)) throw holdsAnother(path, share.remotePath);
+    // An adopted volume works without its Secret, so it is not failed for the want of it.
+    const lookedUp = (): Promise<string[]> =>
+      source.resolve().then(spellingsOf, (error: unknown) => {
+        if (request) throw error;
+        return [share.remotePath];
+      });
+    const meant = source.path !== undefined ? [source.path] : repeated ? [share.remotePath] : await lookedUp();
+    if (!meant.some((remotePath) => samePath(remotePath, share.remotePath))) throw holdsAnother(path, share.remotePath);
     if (!repeated && share.options && !sameOptions(share.options, source.options))
       throw holdsAnother(path, 'this volume with other mount options');
     await this.parts.volumes.tryPut({
@@ -137,7 +150,7 @@ export class ShareMounts {
     try {
       const resolved = await source.resolve();
       // A password is sent only to the server that it is meant for.
-      if (serverOf(resolved.path) !== serverOf(share.remotePath)) return undefined;
+      if (!spellingsOf(resolved).map(serverOf).includes(serverOf(share.remotePath))) return undefined;
       return (await resolved.refresh?.()) ?? resolved.credential;
     } catch (error) {
       this.parts.log.info({ driver, volume: volumeId }, `Repairing with the passwords in memory: ${messageOf(error)}`);

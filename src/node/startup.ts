@@ -104,5 +104,5 @@ async function tidy({ volumes, health, disks, host, log }: NodeParts, volume: Vo
     );
     return;
   }
-  if (disk && disk.diskId === undefined) await disks.identify(volume);
+  if (disk) await disks.takeOver(volume);
 }

@@ -32,6 +32,10 @@ export class LunClaims {
     this.#node = options.nodeName.toLowerCase();
   }
 
+  get enabled(): boolean {
+    return this.#api !== undefined;
+  }
+
   async claim(iqn: string, lun: number): Promise<void> {
     const { enabled, log } = this.#options;
     const api = this.#api;

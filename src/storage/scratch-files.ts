@@ -31,6 +31,11 @@ export function scratchFile(mountPath: string): string {
   return `${mountPath}.vhdx`;
 }
 
+/** Sizes are rounded up, so a cap is too: 10G must fit under a cap of 10G. */
+function inWholeMiB(bytes: number): number {
+  return Math.ceil(bytes / MiB) * MiB;
+}
+
 /** The VHDX files of scratch disks. Each goes by its mount point, a folder of the same name beside it. */
 export class ScratchFiles {
   /** Another kubelet folder's files are never counted or swept. */
@@ -70,7 +75,7 @@ export class ScratchFiles {
   async create(mountPath: string): Promise<void> {
     if (await this.host.filesystem.exists(scratchFile(mountPath))) return;
     const size = scratchSize(mountPath);
-    if (size > this.options.maxSize) {
+    if (size > inWholeMiB(this.options.maxSize)) {
       throw new Refusal(
         'exhausted',
         `The size ${formatBytes(size)} is over this node's limit for one scratch disk, ${formatBytes(this.options.maxSize)} (vhdx-max-size).`,
@@ -116,7 +121,7 @@ export class ScratchFiles {
     const taken = (await this.list())
       .filter(({ hasFile }) => hasFile)
       .reduce((sum, { mountPath }) => sum + scratchSize(mountPath), 0);
-    if (taken + size > cap) {
+    if (taken + size > inWholeMiB(cap)) {
       throw new Refusal(
         'exhausted',
         `Cannot make a scratch disk of ${formatBytes(size)}: this node's add up to ${formatBytes(taken)} already, and the limit is ${formatBytes(cap)} (vhdx-max-total).`,

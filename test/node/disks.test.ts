@@ -130,13 +130,17 @@ describe('stage', () => {
     expect(await node.read(pod, 'f')).toBe('a');
   });
 
-  test.each<[string, DiskState]>([
-    ['a blank', {}],
-    ['another', ntfs('disks/b')],
-  ])('after a reboot, %s disk at the LUN is not given to the pod', async (_, fields) => {
+  test.each<[string, boolean, DiskState]>([
+    ['a blank', false, {}],
+    ['another', false, ntfs('disks/b')],
+    ['another', true, ntfs('disks/b')],
+  ])('after a reboot, %s disk at the LUN is not given to the pod (records lost: %s)', async (_, lost, fields) => {
     const node = await start([dataDisk(0, ntfs('disks/a'))]);
     const pod = await node.volume(diskVolume(0)).up();
-    await node.restart(() => node.edit((host) => (host.disks = [dataDisk(0, { uniqueId: 'stranger', ...fields })])));
+    await node.restart(() => {
+      if (lost) node.loseRecords();
+      node.edit((host) => (host.disks = [dataDisk(0, { uniqueId: 'stranger', ...fields })]));
+    });
     await expect(pod.volume.stage()).rejects.toMatchObject(status('FAILED_PRECONDITION', /last mounted here/));
     expect(node.trips(/Format-|Initialize-/)).toEqual([]);
     expect(node.disk('stranger')).toMatchObject({ offline: true, readOnly: true });

@@ -121,6 +121,17 @@ describe('CHAP', () => {
     expect(node.records().join()).not.toContain('hidden-');
   });
 
+  test('repair does not repeat a rejected secret', async () => {
+    const node = await start({ chap }, {}, { flags: { 'repair-interval': '10ms' } });
+    await node.volume(lunVolume(0, {}, { secrets: keys('node.session.auth') })).up();
+    node.edit((host) => {
+      host.iscsiSessions = [];
+      host.iscsiTargets![0]!.chap!.secret = OTHER_PASSWORD;
+    });
+    await expect.poll(() => node.trips(/Get-Service/).length, SOON).toBeGreaterThan(4);
+    expect(node.trips(/Connect-/)).toHaveLength(2);
+  });
+
   test('a broken secret attribute is named, and not quoted', async () => {
     const node = await start();
     const error = await node
@@ -157,6 +168,38 @@ describe('claims', () => {
     await expect(node.volume(lunVolume(0)).stage()).rejects.toMatchObject(status('UNAVAILABLE'));
     expect(node.sessions()).toEqual([]);
     await node.volume(lunVolume(1, {}, { accessMode: 'MULTI_NODE_READER_ONLY' })).up();
+  });
+
+  test('an adopted LUN is claimed, and a repeated stage notices a claim that was lost', async () => {
+    const api = await cluster();
+    const node = await start({}, {}, { api });
+    const volume = node.volume(lunVolume(0));
+    await volume.up();
+    const [lease] = api.all('Lease');
+    await node.restart(() => {
+      node.loseRecords();
+      api.remove('Lease', lease!.metadata.name!, 'wincsi');
+    });
+    expect(api.all('Lease')).toMatchObject([{ spec: { holderIdentity: 'win-1' } }]);
+    await volume.stage();
+    api.state = 'down';
+    await volume.stage();
+    api.state = 'up';
+    api.put({ ...lease!, spec: { holderIdentity: 'win-2' } });
+    await expect(volume.stage()).rejects.toMatchObject(status('FAILED_PRECONDITION', /win-2/));
+  });
+
+  test('without claims, a LUN that was lost before the start waits for kubelet, and one lost later is mended', async () => {
+    const node = await start({}, {}, { flags: { 'repair-interval': '50ms' } });
+    const pod = await node.volume(lunVolume(0)).up();
+    const loseSession = () => node.edit((host) => (host.iscsiSessions = []));
+    await node.restart(loseSession);
+    await expect.poll(async () => (await pod.stats()).message, SOON).toMatch(/without claims/);
+    expect(node.sessions()).toEqual([]);
+    await pod.volume.stage();
+    await node.restart();
+    loseSession();
+    await expect.poll(() => node.read(pod, 'f'), SOON).toBe('a');
   });
 
   test('repair logs in again only while the node holds its claim', async () => {

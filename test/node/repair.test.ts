@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import type { HostState } from '../../src/simulator/index.js';
 import { persistentVolume, pod as podObject, secret, startKubeApi } from '../support/kube-api.js';
 import {
@@ -119,6 +119,50 @@ describe('shares', () => {
     );
     await node.restart(() => node.edit(rotate));
     await expect.poll(() => node.read(pod, 'f'), SOON).toBe('root');
+  });
+
+  test("an outage that Windows rides out costs no mapping, ours or an administrator's", async () => {
+    const theirs = { remotePath: '\\\\nas.example\\logs', user: 'LAB\\svc', password: PASSWORD };
+    const node = await start({ mappings: [theirs] });
+    const pod = await node.volume(smbVolume()).up();
+    node.edit((host) => (host.servers![0]!.state = 'down'));
+    await expect.poll(() => node.saying(/error 53/).length, SOON).toBeGreaterThan(1);
+    await expect(node.volume(smbVolume()).stage()).rejects.toMatchObject({ code: 'UNAVAILABLE' });
+    node.edit((host) => (host.servers![0]!.state = 'up'));
+    expect([await node.read(pod, 'f'), node.trips(/Remove-/)]).toEqual(['root', []]);
+  });
+
+  test('volumes follow their Secret to a new account', async () => {
+    const specs = ['one', 'two'].map((name) => smbVolume({}, { name }));
+    const nodeStageSecretRef = { namespace: 'shop', name: 'login' };
+    const objects = specs.map(({ name, id, driverName }) =>
+      persistentVolume(name!, { csi: { driver: driverName, volumeHandle: id, nodeStageSecretRef } }),
+    );
+    const api = await startKubeApi(...objects, secret('shop', 'login', account(OTHER_PASSWORD, 'LAB\\guest')));
+    const node = await start({}, { api });
+    const pods = await Promise.all(specs.map((spec) => node.volume(spec).up()));
+    node.edit((host) => delete host.servers![0]!.accounts!['LAB\\svc']);
+    await expect.poll(() => Promise.all(pods.map((pod) => node.read(pod, 'f'))), SOON).toEqual(['root', 'root']);
+  });
+
+  test('an account that was locked out is tried again after 15 minutes, and a wrong password never', async () => {
+    for (const [code, heals] of [
+      [1909, true],
+      [1326, false],
+    ] as const) {
+      const node = await start();
+      const pod = await node.volume(smbVolume()).up();
+      node.edit((host) => Object.assign(host, { mappings: [], faults: [{ cmdlet: 'New-SmbGlobalMapping', code }] }));
+      await expect.poll(async () => (await pod.stats()).message, SOON).toMatch(`${code}). Correct`);
+      await expect.poll(() => node.trips(/New-/), SOON).toHaveLength(2);
+      vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 16 * 60_000 });
+      const published = await pod.publish().then(
+        () => true,
+        () => false,
+      );
+      vi.useRealTimers();
+      expect(published).toBe(heals);
+    }
   });
 
   test('a publish mends its volume with the loop off', async () => {

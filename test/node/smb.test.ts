@@ -163,6 +163,17 @@ describe('sharing a mapping', () => {
     expect(node.mapped()).toEqual([SHARE]);
   });
 
+  test("an upstream link to a Service's name is staged again as it is, with or without the Service", async () => {
+    const [name, source] = ['samba.shop.svc.cluster.local', '//samba.shop.svc.cluster.local/data'];
+    for (const objects of [[service('shop', 'samba', { clusterIP: '192.0.2.7' })], []]) {
+      const host = { servers: [fileServer({ names: [name] })], mappings: [existing(`\\\\${name}\\data`)] };
+      const node = await start(host, { api: await startKubeApi(...objects) });
+      const spec = smbVolume({ source });
+      await node.restart(() => node.stageAsUpstream(spec.driverName, spec.id, `\\\\${name}\\data`));
+      expect(await node.read(await node.volume(spec).up(), 'f')).toBe('root');
+    }
+  });
+
   test('a folder named like a wildcard unmaps only itself', async () => {
     const node = await start({
       servers: [fileServer({ shares: [{ name: 'data', dir: 'shares/data', rootDenied: true }] })],

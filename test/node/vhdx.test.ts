@@ -49,6 +49,12 @@ test('the caps give their figures, and count the disks from before a restart wit
   await node.volume(scratchVolume('20Gi')).up();
 });
 
+test('a size fits under a cap of that very size', async () => {
+  const node = await start({ 'vhdx-max-size': '10G', 'vhdx-max-total': '10G' });
+  await node.volume(scratchVolume('10G')).up();
+  expect(node.scratch()).toHaveLength(1);
+});
+
 test.each([false, true])('after a reboot the same file comes back (records lost: %s)', async (lost) => {
   const node = await start();
   const pod = await node.volume(scratchVolume('1Gi')).up();

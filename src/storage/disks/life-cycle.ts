@@ -147,7 +147,7 @@ export class DiskLifeCycle {
         `its partition ${partition.number} holds damaged NTFS or ReFS, which Windows cannot mount. Take a snapshot, then run chkdsk on it.`,
       );
     }
-    if (before?.diskId !== undefined && before.diskId !== disk.id && !samePath(before.volumeId ?? '', volume.id)) {
+    if (before && before.diskId !== disk.id && !samePath(before.volumeId ?? '', volume.id)) {
       throw refuse(
         mounting,
         'it is not the disk that this volume had when it was last mounted here. Check the attachment; if it is right, delete the pods, so that the volume is staged anew.',

@@ -7,7 +7,8 @@ import type { Network } from '../../machine/machine.js';
 import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
 import { KeyedLock } from '../../util/keyed-lock.js';
 import type { Log } from '../../util/log.js';
-import type { Secret } from '../../util/secret.js';
+import { asSecret, type Credential, type Secret } from '../../util/secret.js';
+import { Passwords } from '../passwords.js';
 import type { RecordFolder, RecordTable } from '../records.js';
 import { ServerGate } from '../server-gate.js';
 import type { IscsiDevice } from '../sources.js';
@@ -31,11 +32,18 @@ function isOurs({ id, persistent }: Session, record: TargetRecord | undefined): 
   return !persistent && record !== undefined && (record.sessions.includes(id) || record.before?.includes(id) === false);
 }
 
+/** All of a login's secrets as one, since a target does not say which it rejects. */
+function chapCredential({ chap, discoveryChap, mutualSecret }: IscsiDevice): Credential {
+  const secrets = [chap?.secret, discoveryChap?.secret, mutualSecret].map((secret) => asSecret(secret ?? '').reveal());
+  return { user: JSON.stringify([chap?.user, discoveryChap?.user]), password: asSecret(JSON.stringify(secrets)) };
+}
+
 /** The node's iSCSI sessions: made for a target's first LUN, and ended with its last if they are ours. */
 export class IscsiSessions {
   readonly #records: RecordTable<TargetRecord>;
   readonly #locks = new KeyedLock();
   readonly #gate = new ServerGate();
+  readonly #passwords = new Passwords();
   /** Windows has one mutual CHAP secret for the whole node, and needs it again at each reconnect. */
   readonly #mutualSecrets = new Map<string, Secret>();
 
@@ -48,8 +56,8 @@ export class IscsiSessions {
     this.#records = records.table('target', targetRecord, ({ iqn }) => iqn);
   }
 
-  /** Gets a session through each portal that answers, and at least one. */
-  connect(device: IscsiDevice): Promise<void> {
+  /** Gets a session through each portal that answers, and at least one. A repair repeats no rejected secret. */
+  connect(device: IscsiDevice, repairing: boolean): Promise<void> {
     const { iqn, portals } = device;
     return this.#locked(iqn, async () => {
       await startInitiator(this.host);
@@ -59,6 +67,9 @@ export class IscsiSessions {
       if (portals.length === 1 && connected.length > 0) return;
       const missing = await portalsWithoutSession(this.host, this.network, portals, connected);
       if (missing.length === 0) return;
+      const rejection =
+        repairing && connected.length === 0 && this.#passwords.rejection(iqn, chapCredential(device), true);
+      if (rejection instanceof Error) throw rejection;
       await this.#setMutualSecret(device);
       await this.#records.put({ iqn, sessions: this.#ours(iqn, sessions), before: sessions.map(({ id }) => id) });
       await this.#logInThrough(device, missing, connected.length);
@@ -138,6 +149,11 @@ export class IscsiSessions {
     // A login that PowerShell did not live to see the end of can still succeed, so it stays under way.
     if (!failures.some((error) => error instanceof PowerShellError))
       await this.#records.put({ iqn: device.iqn, sessions: this.#ours(device.iqn, await this.list(device.iqn)) });
+    const rejection = failures.find(
+      (error) => error instanceof Error && hasCode(error.cause, IscsiCode.authenticationFailed),
+    );
+    if (failures.length < portals.length) this.#passwords.noteAccepted(device.iqn, chapCredential(device));
+    else if (rejection) this.#passwords.noteRejected(device.iqn, chapCredential(device), rejection, true);
     // A portal that answers tells more than one that is down.
     if (paths === 0 && failures.length === portals.length)
       throw failures.find((error) => !isRefusal(error, 'unavailable')) ?? failures[0];

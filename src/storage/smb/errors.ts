@@ -1,12 +1,14 @@
-import { WindowsError } from '../../machine/errors.js';
+import { hasCode, WindowsError } from '../../machine/errors.js';
 import { type Reason, Refusal } from '../../util/errors.js';
 import type { ShareCredential, ShareOptions } from '../sources.js';
 
 export const ACCESS_DENIED = 5;
+export const UNREACHABLE = [53, 1231, 1232];
 export const TIMED_OUT = 121;
 export const CREDENTIAL_CONFLICT = 1219;
+export const BAD_PASSWORD = [86, 1326, 1330, 1907];
 /** Each further try with the same password counts towards a lockout. */
-export const LOGON_FAILURES = [86, 1326, 1327, 1330, 1331, 1907, 1909];
+export const LOGON_FAILURES = [...BAD_PASSWORD, 1327, 1331, 1909];
 
 export const SECOND_NAME_CURE = 'Use the same account, or give the server a second DNS name for this one.';
 
@@ -81,6 +83,11 @@ const CANNOT_ENCRYPT: Explanation = [
   'the server does not offer encryption',
   'Turn on SMB 3 encryption there, or set the attribute or mount option requirePrivacy to "false" (and drop seal).',
 ];
+
+/** Whether an explained error began as one of these Windows errors. */
+export function causedBy(error: unknown, ...codes: number[]): boolean {
+  return error instanceof Error && hasCode(error.cause, ...codes);
+}
 
 function refusal(what: string, error: WindowsError, [reason, cause, cure]: Explanation): Refusal {
   return new Refusal(reason, `${what}: ${cause} (${error.number}). ${cure}`, { cause: error });

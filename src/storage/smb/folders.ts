@@ -6,7 +6,7 @@ import { Refusal } from '../../util/errors.js';
 import { InFlight } from '../../util/in-flight.js';
 import { pathKey } from '../../util/windows-path.js';
 import { NoAnswer, type ServerGate } from '../server-gate.js';
-import { explain, TIMED_OUT } from './errors.js';
+import { causedBy, explain, TIMED_OUT, UNREACHABLE } from './errors.js';
 import { foldersOf, rootOf, serverOf } from './unc.js';
 
 export type Health = 'working' | 'dead' | 'undecided';
@@ -31,7 +31,10 @@ export class ShareFolders {
     );
   }
 
-  /** A timeout or a reconnect under way does not make a mapping dead. */
+  /**
+   * A timeout or a reconnect under way does not make a mapping dead. Nor does a server that cannot be reached while
+   * Windows still holds on to it: mapping again would fail too, and lose what Windows would have reconnected.
+   */
   async health(mapping: Mapping): Promise<Health> {
     if (hasDeadStatus(mapping)) return 'dead';
     if (mapping.status === 'Connecting' || mapping.status === 'Reconnecting') return 'undecided';
@@ -39,7 +42,9 @@ export class ShareFolders {
       await this.measure(mapping.remotePath);
       return 'working';
     } catch (error) {
-      return error instanceof NoAnswer || mapping.status !== 'OK' ? 'undecided' : 'dead';
+      return error instanceof NoAnswer || causedBy(error, ...UNREACHABLE) || mapping.status !== 'OK'
+        ? 'undecided'
+        : 'dead';
     }
   }
 

@@ -7,15 +7,10 @@ import { pathKey } from '../../util/windows-path.js';
 import type { RecordTable } from '../records.js';
 import type { ServerGate } from '../server-gate.js';
 import type { ShareCredential, ShareOptions } from '../sources.js';
-import { explain, explainMapping, LOGON_FAILURES } from './errors.js';
+import { BAD_PASSWORD, explain, explainMapping, LOGON_FAILURES } from './errors.js';
 import type { MappingRecord } from './mapping-record.js';
-import type { Passwords } from './passwords.js';
+import type { Passwords } from '../passwords.js';
 import { serverOf } from './unc.js';
-
-/** Whether an explained error began as one of these Windows errors. */
-export function causedBy(error: unknown, ...codes: number[]): boolean {
-  return error instanceof Error && hasCode(error.cause, ...codes);
-}
 
 /** Makes and removes single mappings, and keeps their records in step. The caller holds the server's lock. */
 export class Mapper {
@@ -69,7 +64,8 @@ export class Mapper {
     try {
       await this.gate.watch(server, () => this.host.smb.map(remotePath, credential, options));
     } catch (error) {
-      if (hasCode(error, ...LOGON_FAILURES)) this.passwords.noteRejected(server, credential, error);
+      if (hasCode(error, ...LOGON_FAILURES))
+        this.passwords.noteRejected(server, credential, error, hasCode(error, ...BAD_PASSWORD));
       // When PowerShell itself failed, the mapping may have been made. So may the one on record, by an earlier try.
       if (error instanceof WindowsError)
         await (before ? this.records.tryPut(before) : this.records.delete(pathKey(remotePath)));

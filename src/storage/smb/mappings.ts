@@ -5,12 +5,12 @@ import { KeyedLock } from '../../util/keyed-lock.js';
 import type { Log } from '../../util/log.js';
 import { isWithin, pathKey } from '../../util/windows-path.js';
 import type { RecordFolder } from '../records.js';
-import { NoAnswer, ServerGate } from '../server-gate.js';
+import { ServerGate } from '../server-gate.js';
 import type { ShareCredential } from '../sources.js';
 import { hasDeadStatus, ShareFolders } from './folders.js';
 import { Mapper } from './mapper.js';
 import { mappingRecord, type MappingRecord } from './mapping-record.js';
-import { Passwords, sameAccount, sameCredential } from './passwords.js';
+import { Passwords, sameAccount, sameCredential } from '../passwords.js';
 import { Remapping, type RemappingParts } from './remapping.js';
 import { type Applicant, SharingRules } from './sharing.js';
 import { pathsAbove, rootOf, serverOf } from './unc.js';
@@ -77,9 +77,12 @@ export class Mappings {
       if (!credential) {
         throw new Refusal(
           'precondition',
-          `wincsi has no password with which to map ${user.remotePath} again: it keeps none over a restart, and could not read the Secret. Let it read PersistentVolumes and Secrets, or restart the volume's pods.`,
+          `wincsi has no password with which to map ${user.remotePath} again: it keeps none over a restart, and could not read the Secret. Restart the volume's pods. To mend such a volume itself, wincsi needs the right to read its Secret.`,
         );
       }
+      // When their Secret names a new account, volumes must not keep each other out with the old one.
+      if (user.credential && !sameAccount(user.credential.user, credential.user))
+        this.users.add({ ...user, credential: undefined });
       await this.#remap({ ...user, credential }, mappings, true);
       this.users.add({ ...user, credential: fresh ?? user.credential });
     });
@@ -148,7 +151,11 @@ export class Mappings {
       if (health === 'undecided') undecided = mapping;
     }
     if (!undecided) return undefined;
-    if (undecided.status === 'OK') throw new NoAnswer(serverOf(remotePath));
+    if (undecided.status === 'OK') {
+      // Asked again, for the cause.
+      await this.folders.measure(undecided.remotePath);
+      return undecided.remotePath;
+    }
     throw new Refusal(
       'unavailable',
       `Windows is still reconnecting ${undecided.remotePath} (status ${undecided.status}). Check the server and the network.`,

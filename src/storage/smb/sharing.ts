@@ -2,7 +2,7 @@ import { Refusal } from '../../util/errors.js';
 import type { ShareCredential, ShareOptions } from '../sources.js';
 import { SECOND_NAME_CURE } from './errors.js';
 import type { MappingRecord } from './mapping-record.js';
-import { type Passwords, sameAccount } from './passwords.js';
+import { type Passwords, sameAccount } from '../passwords.js';
 import { serverOf } from './unc.js';
 
 export interface Applicant {

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
-import type { Credential, Secret } from '../../util/secret.js';
+import type { Credential, Secret } from '../util/secret.js';
 
 const REJECTION_MEMORY_MS = 15 * 60_000;
 const MOST_REMEMBERED = 2000;
@@ -26,7 +26,7 @@ function remember<T>(memory: Map<string, T>, key: string, value: T): void {
 export class Passwords {
   readonly #key = randomBytes(32);
   readonly #hashes = new Map<string, string>();
-  readonly #rejections = new Map<string, { error: unknown; at: number }>();
+  readonly #rejections = new Map<string, { error: unknown; at: number; lasting: boolean }>();
 
   /** Salted and slow, so that it can stand in a record. */
   async hash(password: Secret): Promise<string> {
@@ -52,19 +52,24 @@ export class Passwords {
     return same;
   }
 
-  /** Every node retrying a bad password would lock a domain account out. */
-  noteRejected(server: string, credential: Credential, error: unknown): void {
-    remember(this.#rejections, this.#logon(server, credential), { error, at: Date.now() });
+  /**
+   * Every node retrying a bad password would lock a domain account out.
+   * A rejection is not `lasting` when it is the account's state that is wrong, which can pass with the same password.
+   */
+  noteRejected(server: string, credential: Credential, error: unknown, lasting: boolean): void {
+    remember(this.#rejections, this.#logon(server, credential), { error, at: Date.now(), lasting });
   }
 
   noteAccepted(server: string, credential: Credential): void {
     this.#rejections.delete(this.#logon(server, credential));
   }
 
-  /** The server's earlier answer. kubelet gets a new try after 15 minutes; repair, which nobody watches, never does. */
+  /** The server's earlier answer. kubelet gets a new try after 15 minutes; repair, which nobody watches, never repeats a wrong password. */
   rejection(server: string, credential: Credential, repairing: boolean): unknown {
     const rejection = this.#rejections.get(this.#logon(server, credential));
-    return rejection && (repairing || Date.now() - rejection.at < REJECTION_MEMORY_MS) ? rejection.error : undefined;
+    return rejection && ((repairing && rejection.lasting) || Date.now() - rejection.at < REJECTION_MEMORY_MS)
+      ? rejection.error
+      : undefined;
   }
 
   #logon(server: string, { user, password }: Credential): string {
