@@ -36,7 +36,7 @@ async function measure(plan: Plan, wanted: readonly string[]): Promise<Row[]> {
   rows.burst = burst?.rows;
   // Neither goes by the clock, and both are long.
   await Promise.all([take('heap', heapRows), burst && take('rest', () => restRows(plan, burst.servers))]);
-  if (burst && !rows.rest) for (const server of [...burst.servers.pinned, burst.servers.unpinned]) await server.stop();
+  if (burst && !rows.rest) for (const server of burst.servers) await server.stop();
   return GROUPS.flatMap((group) => rows[group] ?? []);
 }
 

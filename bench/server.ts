@@ -36,7 +36,6 @@ async function freePort(): Promise<number> {
 export interface ServerOptions {
   pwsh?: string | undefined;
   exposeGc?: boolean;
-  env?: NodeJS.ProcessEnv;
 }
 
 /** The built bundle in its own process, as the chart runs it: with a service account, and HTTP on loopback. */
@@ -46,7 +45,7 @@ export class Server {
   startMs = NaN;
   readonly #died: Promise<never>;
 
-  static async start(plan: Plan, node: BenchNode, { pwsh, exposeGc, env }: ServerOptions = {}): Promise<Server> {
+  static async start(plan: Plan, node: BenchNode, { pwsh, exposeGc }: ServerOptions = {}): Promise<Server> {
     const api = await KubeApi.start([clusterNode(NODE_NAME)]);
     const address = `127.0.0.1:${await freePort()}`;
     const logFile = join(node.dir, 'wincsi.log');
@@ -59,12 +58,7 @@ export class Server {
     ];
     const log = openSync(logFile, 'w');
     const began = performance.now();
-    const server = new Server(
-      startNode(args, ['ignore', log, log, 'ipc'], { ...api.env, ...env }),
-      api,
-      address,
-      logFile,
-    );
+    const server = new Server(startNode(args, ['ignore', log, log, 'ipc'], api.env), api, address, logFile);
     closeSync(log);
     await server.during(node.register(KINDS));
     server.startMs = performance.now() - began;

@@ -10,22 +10,10 @@ const SAMPLE_MS = 20;
 
 export const podCount = ({ sizes }: Plan): number => KINDS.reduce((sum, kind) => sum + sizes.pods[kind], 0);
 
-/**
- * glibc's own first value. Unless it is pinned, glibc raises it and then keeps large blocks that have been freed, such as
- * the blank proof's sectors. A Windows node has no glibc.
- */
-const RETURN_LARGE_BLOCKS = { MALLOC_MMAP_THRESHOLD_: '131072' };
-
-export interface Resting {
-  pinned: Server[];
-  /** With glibc left to itself. */
-  unpinned: Server;
-}
-
-async function burst(plan: Plan, env: NodeJS.ProcessEnv) {
+async function burst(plan: Plan) {
   const { pods } = plan.sizes;
   const node = await BenchNode.open(hostWith(pods), pods.smb);
-  const server = await Server.start(plan, node, { pwsh: plan.pwsh, env });
+  const server = await Server.start(plan, node, { pwsh: plan.pwsh });
   const peak = { workers: 0, residentMiB: 0 };
   const sample = (): void => {
     peak.workers = Math.max(peak.workers, childrenOf(server.pid).length);
@@ -45,10 +33,9 @@ async function burst(plan: Plan, env: NodeJS.ProcessEnv) {
 }
 
 /** The servers are left running, with their volumes. */
-export async function burstRows(plan: Plan): Promise<{ rows: Row[]; servers: Resting }> {
+export async function burstRows(plan: Plan): Promise<{ rows: Row[]; servers: Server[] }> {
   const bursts: Awaited<ReturnType<typeof burst>>[] = [];
-  while (bursts.length < plan.sizes.bursts) bursts.push(await burst(plan, RETURN_LARGE_BLOCKS));
-  const { server: unpinned } = await burst(plan, {});
+  while (bursts.length < plan.sizes.bursts) bursts.push(await burst(plan));
   const of = (what: 'workers' | 'seconds' | 'residentMiB'): number[] => bursts.map((each) => each[what]);
   const what = `${podCount(plan)} pods at once`;
   const rows = plan.pwsh
@@ -58,5 +45,5 @@ export async function burstRows(plan: Plan): Promise<{ rows: Row[]; servers: Res
         row(`${what}: peak memory of the process tree`, of('residentMiB'), 'MiB'),
       ]
     : [needsPwsh(what)];
-  return { rows, servers: { pinned: bursts.map(({ server }) => server), unpinned } };
+  return { rows, servers: bursts.map(({ server }) => server) };
 }

@@ -7,7 +7,7 @@ import { limitRow, needsPwsh, ratioRow, row, type Row } from '../figures.js';
 import type { Plan } from '../plan.js';
 import { childrenOf, residentMiB, threadsCpuMs } from '../proc.js';
 import { type Server, startNode } from '../server.js';
-import { podCount, type Resting } from './burst.js';
+import { podCount } from './burst.js';
 
 /** Longer than a worker may idle. One that is still there by then is reported. */
 const WORKERS_GO_MS = 70_000;
@@ -34,13 +34,10 @@ async function rest(server: Server, restMs: number) {
 }
 
 /** Stops the servers. */
-export async function restRows(plan: Plan, { pinned: servers, unpinned }: Resting): Promise<Row[]> {
+export async function restRows(plan: Plan, servers: Server[]): Promise<Row[]> {
   const deadline = performance.now() + WORKERS_GO_MS;
-  while ([...servers, unpinned].some(workersOf) && performance.now() < deadline) await sleep(200);
-  const [keeping, ...rests] = await Promise.all(
-    [unpinned, ...servers].map((server) => rest(server, plan.sizes.restMs)),
-  );
-  await unpinned.stop();
+  while (servers.some(workersOf) && performance.now() < deadline) await sleep(200);
+  const rests = await Promise.all(servers.map((server) => rest(server, plan.sizes.restMs)));
 
   const sdk = plan.bundle.find((file) => basename(file).startsWith('azure-sdk-'));
   if (!sdk) throw new Error("The bundle has no chunk for Azure's SDK.");
@@ -59,7 +56,6 @@ export async function restRows(plan: Plan, { pinned: servers, unpinned }: Restin
       atMost: 2.5,
     }),
     ratioRow("The same, just after loading Azure's SDK", withSdk, of('bareMiB'), 'MiB'),
-    ratioRow('The same, with glibc keeping large freed blocks', [keeping!.restingMiB], [keeping!.bareMiB], 'MiB'),
     plan.pwsh ? limitRow(noWorkers, of('workers'), 0) : needsPwsh(noWorkers),
     row('At rest: CPU, of one core', of('cpuPercent'), '%', { under: 0.5 }),
   ];

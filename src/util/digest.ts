@@ -1,4 +1,11 @@
-import { createHash } from 'node:crypto';
+import { createHash, createHmac, randomBytes } from 'node:crypto';
+
+const PROCESS_KEY = randomBytes(32);
+
+/** Stands for a secret in this process' memory. Outside it, it means nothing. */
+export function fingerprint(text: string): string {
+  return createHmac('sha256', PROCESS_KEY).update(text).digest('base64');
+}
 
 /** A name that is safe anywhere, for any text. */
 export function digest(text: string, length = 32): string {

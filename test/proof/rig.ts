@@ -1,5 +1,5 @@
 // A simulated node, kubelet, and a plugin that can die at any step and start again.
-// Import it before anything that reaches the API, so that its mocks are in place.
+// Import it before anything that reaches the API, so that its agent is in place.
 import * as fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -19,15 +19,7 @@ import type { KubeApi } from '../support/kube-api.js';
 import { recordedLog } from '../support/recorded-log.js';
 import { type Mishap, Process, type Step, type StepHook } from './process.js';
 
-// Thousands of starts would spend most of their time on the deliberately slow hash of a password.
-vi.mock('node:crypto', async (original) => {
-  const crypto = await original<typeof import('node:crypto')>();
-  const scrypt = (password: string, salt: Buffer, length: number, done: () => void) =>
-    crypto.scrypt(password, salt, length, { N: 2 }, done);
-  return { ...crypto, scrypt };
-});
-
-// Likewise on a TLS handshake for each request to the API.
+// Thousands of calls would spend most of their time on a TLS handshake for each request to the API.
 vi.mock('node:https', async (original) => {
   const https = await original<typeof import('node:https')>();
   const agent = new https.Agent({ keepAlive: true });

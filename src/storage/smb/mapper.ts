@@ -10,6 +10,7 @@ import type { ShareCredential, ShareOptions } from '../sources.js';
 import { BAD_PASSWORD, explain, explainMapping, LOGON_FAILURES } from './errors.js';
 import type { MappingRecord } from './mapping-record.js';
 import type { Passwords } from '../passwords.js';
+import { hashPassword } from './password-hash.js';
 import { serverOf } from './unc.js';
 
 /** Makes and removes single mappings, and keeps their records in step. The caller holds the server's lock. */
@@ -55,7 +56,7 @@ export class Mapper {
   /** `awaited` says that volumes link to the path already. */
   async map(remotePath: string, credential: ShareCredential, options: ShareOptions, awaited: boolean): Promise<void> {
     const server = serverOf(remotePath);
-    const passwordHash = await this.passwords.hash(credential.password);
+    const passwordHash = await hashPassword(credential.password);
     const before = this.recordOf(remotePath);
     const record = { remotePath, ours: true, account: credential.user, passwordHash, options };
     // First, or a crash would leave a mapping that looks like an administrator's. One that volumes link to never does,

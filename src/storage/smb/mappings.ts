@@ -43,7 +43,7 @@ export class Mappings {
     this.folders = new ShareFolders(host.filesystem, this.#gate);
     this.#parts = {
       mapper: new Mapper(host, this.#gate, passwords, table),
-      sharing: new SharingRules(passwords, allowOtherAccount),
+      sharing: new SharingRules(allowOtherAccount),
       folders: this.folders,
       users: this.users,
       passwords,

@@ -2,7 +2,8 @@ import { Refusal } from '../../util/errors.js';
 import type { ShareCredential, ShareOptions } from '../sources.js';
 import { SECOND_NAME_CURE } from './errors.js';
 import type { MappingRecord } from './mapping-record.js';
-import { type Passwords, sameAccount } from '../passwords.js';
+import { sameAccount } from '../passwords.js';
+import { matchesHash } from './password-hash.js';
 import { serverOf } from './unc.js';
 
 export interface Applicant {
@@ -37,10 +38,7 @@ function lacking(applicant: Applicant, what: string, cure: string): Refusal {
 
 /** Who may use a working mapping. It is open to the whole node, so this is the only check of a later volume's account. */
 export class SharingRules {
-  constructor(
-    private readonly passwords: Passwords,
-    readonly allowOtherAccount: boolean,
-  ) {}
+  constructor(readonly allowOtherAccount: boolean) {}
 
   /** Throws a refusal, or returns a warning, if there is one. */
   async admit(applicant: Applicant, mapping: MappingRecord): Promise<string | undefined> {
@@ -84,7 +82,7 @@ export class SharingRules {
       if (mayBePodAuthored(applicant) || !this.allowOtherAccount) throw accountConflict(applicant, account);
       return `${remotePath} is used as ${account}, not as ${credential.user}: the share was mapped already, and allow-other-account is set.`;
     }
-    if (await this.passwords.matches(credential.password, passwordHash)) return undefined;
+    if (await matchesHash(credential.password, passwordHash)) return undefined;
     if (mayBePodAuthored(applicant)) {
       throw new Refusal(
         'denied',
