@@ -1,4 +1,4 @@
-import { ACCESS_MODES, type AccessMode, type PodInfo, type VolumeRequest } from '../drivers/request.js';
+import { ACCESS_MODES, type PodInfo, type VolumeRequest } from '../drivers/request.js';
 import type { PublishRequest, StageRequest } from '../node/service.js';
 import { Refusal } from '../util/errors.js';
 import { KiB } from '../util/quantity.js';
