@@ -1,5 +1,6 @@
 // Whether anything is left of a life cycle: each has a new volume id and a new pod.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { VolumeSpec } from '../../src/csi/kubelet-player.js';
 import type { DriverKind } from '../../src/drivers/kinds.js';
 import { MiB } from '../../src/util/quantity.js';
 import { ratioRow, type Row } from '../figures.js';
@@ -9,13 +10,17 @@ import { openFiles } from '../proc.js';
 import { Server } from '../server.js';
 import { hostWith, times, volumeOf } from '../volumes.js';
 
-type Batch = [DriverKind, number][];
+/** Each lane runs one life cycle after another, and waits for no other lane. */
+const LANES = 10;
+const DISK_KINDS: DriverKind[] = ['azure-disk', 'iscsi', 'vhdx'];
 
-const smb = (count: number): Batch => times(count, (index) => ['smb', 10 * index]);
-const SHARES: Batch = [...smb(9), ['azure-file', 0]];
-const EVERY_DRIVER: Batch = [...smb(6), ['azure-file', 0], ['azure-disk', 0], ['iscsi', 0], ['vhdx', 0]];
-/** A disk takes the simulator ten times as long as a share, so only every tenth batch has them. */
-const batchAfter = (cycles: number): Batch => (cycles % 100 === 0 ? EVERY_DRIVER : SHARES);
+/** A disk takes the simulator ten times as long as a share, so a disk's lane has one only every tenth round. */
+function volumeIn(lane: number, round: number): VolumeSpec {
+  if (lane === LANES - 1) return volumeOf('azure-file', 0);
+  const disk = round % 10 === 0 ? DISK_KINDS[lane] : undefined;
+  return disk ? volumeOf(disk, 0) : volumeOf('smb', 10 * lane);
+}
+
 const READINGS = 5;
 /** For the last connections to close. */
 const SETTLE_MS = 100;
@@ -27,8 +32,12 @@ export async function heapRows(plan: Plan): Promise<Row[]> {
   let done = 0;
 
   async function readAfter(cycles: number) {
-    for (; done < cycles; done += SHARES.length)
-      await server.during(Promise.all(batchAfter(done).map(([kind, index]) => node.lifeCycle(volumeOf(kind, index)))));
+    const rounds = Math.ceil(cycles / LANES);
+    const run = async (lane: number): Promise<void> => {
+      for (let round = done; round < rounds; round += 1) await node.lifeCycle(volumeIn(lane, round));
+    };
+    await server.during(Promise.all(times(LANES, run)));
+    done = rounds;
     const readings = { heapMiB: [] as number[], handles: [] as number[] };
     while (readings.handles.length < READINGS) {
       await sleep(SETTLE_MS);
