@@ -5,7 +5,7 @@ import { type FilesystemApi, isLink } from '../host/filesystem/index.js';
 import type { Entry } from '../machine/machine.js';
 import { isScratchPath, type ScratchFiles } from '../storage/scratch-files.js';
 import { Refusal } from '../util/errors.js';
-import { samePath } from '../util/windows-path.js';
+import { nameOf, samePath } from '../util/windows-path.js';
 import type { Health } from './health.js';
 import type { Notifier } from './notifier.js';
 import type { PathLocks } from './path-locks.js';
@@ -125,8 +125,7 @@ export class Publishing {
   async #scratchPath(targetPath: string, usual: string): Promise<string> {
     const { target = '' } = await this.parts.filesystem.inspect(targetPath);
     if (!isScratchPath(target)) return usual;
-    if (!samePath(target.split('\\').at(-1) ?? '', usual.split('\\').at(-1) ?? ''))
-      throw holdsAnother(targetPath, 'a scratch disk of another size');
+    if (!samePath(nameOf(target), nameOf(usual))) throw holdsAnother(targetPath, 'a scratch disk of another size');
     return target;
   }
 

@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { ACCESS_MODES } from '../drivers/request.js';
+import { recordedShareOptions } from '../storage/smb/mapping-record.js';
 
 const share = z.object({
   remotePath: z.string(),
-  options: z
-    .object({ requirePrivacy: z.boolean(), requireIntegrity: z.boolean(), port: z.number().optional() })
-    .optional(),
+  options: recordedShareOptions.optional(),
 });
 
 const disk = z.object({

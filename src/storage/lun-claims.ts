@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { Kubernetes } from '../services/kubernetes/index.js';
+import { digest } from '../util/digest.js';
 import { Refusal } from '../util/errors.js';
 import type { Log } from '../util/log.js';
 
@@ -102,7 +102,7 @@ export class LunClaims {
 
   /** Every version of wincsi in a cluster must arrive at the same name. */
   async #address(api: Kubernetes, iqn: string, lun: number): Promise<{ namespace: string; name: string }> {
-    const target = createHash('sha256').update(iqn.toLowerCase()).digest('hex').slice(0, 32);
+    const target = digest(iqn.toLowerCase(), 32);
     return { namespace: this.#options.namespace || (await api.namespace()), name: `wincsi-iscsi-${target}-${lun}` };
   }
 }

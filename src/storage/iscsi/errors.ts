@@ -1,9 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { IscsiCode, type Portal } from '../../host/iscsi/index.js';
-import { WindowsError } from '../../machine/errors.js';
-import { type Reason, Refusal } from '../../util/errors.js';
-
-type Explanation = [reason: Reason, cause: string, cure: string];
+import { explainBy, type Explanation, type Explanations } from '../explanations.js';
 
 const BAD_SECRET: Explanation = [
   'invalid',
@@ -16,7 +13,7 @@ const UNREACHABLE: Explanation = [
   'Check its address and port, and the network.',
 ];
 
-const EXPLANATIONS: Partial<Record<number, Explanation>> = {
+const EXPLANATIONS: Explanations = {
   [IscsiCode.connectionFailed]: UNREACHABLE,
   [IscsiCode.portalNotFound]: UNREACHABLE,
   [IscsiCode.authenticationFailed]: [
@@ -56,10 +53,6 @@ export function portalName({ address, port }: Portal): string {
   return `${isIPv6(address) ? `[${address}]` : address}:${port}`;
 }
 
-/** Adds the cause and the cure to an error of Windows' that we know. `what` is a sentence's beginning. */
 export function explain(what: string, error: unknown): unknown {
-  if (!(error instanceof WindowsError)) return error;
-  const [reason, cause, cure] = EXPLANATIONS[error.code ?? 0] ?? [];
-  if (!reason) return new Error(`${what}. ${error.message}`, { cause: error });
-  return new Refusal(reason, `${what}: ${cause ?? ''} (${error.number}). ${cure ?? ''}`, { cause: error });
+  return explainBy(EXPLANATIONS, what, error);
 }

@@ -8,6 +8,7 @@ import { isRefusal, messageOf, Refusal } from '../../util/errors.js';
 import { KeyedLock } from '../../util/keyed-lock.js';
 import type { Log } from '../../util/log.js';
 import { asSecret, type Credential, type Secret } from '../../util/secret.js';
+import { causedBy } from '../explanations.js';
 import { Passwords } from '../passwords.js';
 import type { RecordFolder, RecordTable } from '../records.js';
 import { ServerGate } from '../server-gate.js';
@@ -149,9 +150,7 @@ export class IscsiSessions {
     // A login that PowerShell did not live to see the end of can still succeed, so it stays under way.
     if (!failures.some((error) => error instanceof PowerShellError))
       await this.#records.put({ iqn: device.iqn, sessions: this.#ours(device.iqn, await this.list(device.iqn)) });
-    const rejection = failures.find(
-      (error) => error instanceof Error && hasCode(error.cause, IscsiCode.authenticationFailed),
-    );
+    const rejection = failures.find((error) => causedBy(error, IscsiCode.authenticationFailed));
     if (failures.length < portals.length) this.#passwords.noteAccepted(device.iqn, chapCredential(device));
     else if (rejection) this.#passwords.noteRejected(device.iqn, chapCredential(device), rejection, true);
     // A portal that answers tells more than one that is down.

@@ -1,5 +1,6 @@
-import { hasCode, WindowsError } from '../../machine/errors.js';
-import { type Reason, Refusal } from '../../util/errors.js';
+import { hasCode } from '../../machine/errors.js';
+import { Refusal } from '../../util/errors.js';
+import { explainBy, type Explanation, type Explanations } from '../explanations.js';
 import type { ShareCredential, ShareOptions } from '../sources.js';
 
 export const ACCESS_DENIED = 5;
@@ -11,8 +12,6 @@ export const BAD_PASSWORD = [86, 1326, 1330, 1907];
 export const LOGON_FAILURES = [...BAD_PASSWORD, 1327, 1331, 1909];
 
 export const SECOND_NAME_CURE = 'Use the same account, or give the server a second DNS name for this one.';
-
-type Explanation = [reason: Reason, cause: string, cure: string];
 
 const WRONG_PASSWORD: Explanation = ['denied', 'wrong user name or password', 'Correct the Secret.'];
 const BROKEN: Explanation = ['unavailable', 'the connection to the server broke', 'Check the server and the network.'];
@@ -27,7 +26,7 @@ const NO_SERVER: Explanation = [
   "Check its name in the node's DNS, and that TCP port 445 is open.",
 ];
 
-const EXPLANATIONS: Partial<Record<number, Explanation>> = {
+const EXPLANATIONS: Explanations = {
   2: NO_FOLDER,
   3: NO_FOLDER,
   5: ['denied', 'access is denied', "Check the account's password, and its rights on the share and the folder."],
@@ -84,20 +83,8 @@ const CANNOT_ENCRYPT: Explanation = [
   'Turn on SMB 3 encryption there, or set the attribute or mount option requirePrivacy to "false" (and drop seal).',
 ];
 
-/** Whether an explained error began as one of these Windows errors. */
-export function causedBy(error: unknown, ...codes: number[]): boolean {
-  return error instanceof Error && hasCode(error.cause, ...codes);
-}
-
-function refusal(what: string, error: WindowsError, [reason, cause, cure]: Explanation): Refusal {
-  return new Refusal(reason, `${what}: ${cause} (${error.number}). ${cure}`, { cause: error });
-}
-
-/** Adds the cause and the cure to an error of Windows' that we know. `what` is a sentence's beginning. */
 export function explain(what: string, error: unknown): unknown {
-  if (!(error instanceof WindowsError)) return error;
-  const explanation = EXPLANATIONS[error.code ?? 0];
-  return explanation ? refusal(what, error, explanation) : new Error(`${what}. ${error.message}`, { cause: error });
+  return explainBy(EXPLANATIONS, what, error);
 }
 
 export function explainMapping(
@@ -107,8 +94,7 @@ export function explainMapping(
   error: unknown,
 ): unknown {
   const what = `Cannot map ${path} as ${credential.user}`;
-  if (error instanceof WindowsError && error.code === 65 && options.requirePrivacy)
-    return refusal(what, error, CANNOT_ENCRYPT);
+  if (hasCode(error, 65) && options.requirePrivacy) return explainBy({ 65: CANNOT_ENCRYPT }, what, error);
   const explained = explain(what, error);
   if (explained instanceof Refusal && explained.reason === 'denied' && credential.hint)
     explained.message += ` ${credential.hint}`;

@@ -5,8 +5,9 @@ import type { Space } from '../../machine/machine.js';
 import { Refusal } from '../../util/errors.js';
 import { InFlight } from '../../util/in-flight.js';
 import { pathKey } from '../../util/windows-path.js';
+import { causedBy } from '../explanations.js';
 import { NoAnswer, type ServerGate } from '../server-gate.js';
-import { causedBy, explain, TIMED_OUT, UNREACHABLE } from './errors.js';
+import { explain, TIMED_OUT, UNREACHABLE } from './errors.js';
 import { foldersOf, rootOf, serverOf } from './unc.js';
 
 export type Health = 'working' | 'dead' | 'undecided';

@@ -1,5 +1,11 @@
 import * as z from 'zod';
 
+export const recordedShareOptions = z.object({
+  requirePrivacy: z.boolean(),
+  requireIntegrity: z.boolean(),
+  port: z.number().optional(),
+});
+
 /** What Windows does not tell about a mapping. Of one that wincsi did not make, only its owner is known. */
 export const mappingRecord = z.object({
   remotePath: z.string(),
@@ -7,9 +13,7 @@ export const mappingRecord = z.object({
   ours: z.boolean(),
   account: z.string().optional(),
   passwordHash: z.string().optional(),
-  options: z
-    .object({ requirePrivacy: z.boolean(), requireIntegrity: z.boolean(), port: z.number().optional() })
-    .optional(),
+  options: recordedShareOptions.optional(),
 });
 
 export type MappingRecord = z.infer<typeof mappingRecord>;

@@ -129,8 +129,8 @@ export class Mappings {
     });
   }
 
-  async isUsed(mapping: string, exceptLink?: string): Promise<boolean> {
-    if (this.users.uses(mapping, exceptLink)) return true;
+  async isUsed(mapping: string): Promise<boolean> {
+    if (this.users.uses(mapping)) return true;
     return (await this.#parts.foreignUsers()).some((user) => isWithin(mapping, user.remotePath));
   }
 
